@@ -1,0 +1,51 @@
+"""Predictions for rows whose labels a step has not seen, and evidence for choosing among steps that is as clean."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from harness.contracts.plugin import Array, State
+from harness.statistics import parts
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something fitted on OOF rows. Both functions take row positions."""
+
+    fit: Callable[[Array], State]
+    apply: Callable[[State, Array], Array]
+
+
+def nested_parts(folds: Array) -> Array:
+    """Three parts allow nesting. More than five would cost quadratically more fits for the same answer."""
+    return parts(folds, 3, 5)
+
+
+def cross_fit(step: Step, part: Array, outputs: int) -> Array:
+    """Each part's predictions from a fit on the other parts."""
+    predicted = np.empty((len(part), outputs))
+    for number in range(part.max() + 1):
+        rows = np.flatnonzero(part == number)
+        predicted[rows] = step.apply(step.fit(np.flatnonzero(part != number)), rows)
+    return predicted
+
+
+def inner_cross_fits(step: Step, part: Array, outputs: int) -> Iterator[tuple[Array, Array]]:
+    """For each part in turn: the rows outside it, and their predictions cross-fitted among themselves.
+
+    The fit that leaves out parts a and b serves both a's turn and b's, which halves the fits.
+    """
+    numbers = range(part.max() + 1)
+    states = {}
+    for first, second in combinations(numbers, 2):
+        states[first, second] = states[second, first] = step.fit(np.flatnonzero((part != first) & (part != second)))
+    predicted = np.empty((len(part), outputs))
+    for outer in numbers:
+        for inner in numbers:
+            if inner != outer:
+                rows = np.flatnonzero(part == inner)
+                predicted[rows] = step.apply(states[outer, inner], rows)
+        others = np.flatnonzero(part != outer)
+        yield others, predicted[others]

@@ -1,0 +1,106 @@
+"""The promotion gate: an overlay reaches the submission only on a cross-fitted gain that is large and sure enough."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.blending import Blend
+from harness.contracts.combining import Overlay
+from harness.contracts.metric import Task, Truth
+from harness.contracts.plugin import Array, State
+from harness.cross_fitting import Step, cross_fit, inner_cross_fits, nested_parts
+from harness.errors import HarnessError, suggest
+from harness.statistics import direction, paired_bootstrap, score
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The gate's findings, as plain data. `oof` and `score` are those of what will be submitted.
+
+    Each of `decisions` has `name`, `score`, `gain`, `p5`, `p95`, `decision` and `detail`. The percentiles are None
+    where there was no gain to test. The `applied` overlay goes, with `state`, on top of the base blend.
+    """
+
+    decisions: list[dict[str, Any]]
+    applied: str | None
+    state: State
+    oof: Array
+    score: float
+
+
+def judge(
+    blend: Blend,
+    frame: pd.DataFrame,
+    truth: Truth,
+    folds: Array,
+    overlays: Mapping[str, Overlay],
+    min_gain: float,
+    resamples: int,
+    groups: Array | None = None,
+) -> Judgement:
+    """Cross-fit each overlay that suits the task on the base blend, and compare it with the best blend of any kind."""
+    suitable = {name: overlay for name, overlay in overlays.items() if overlay.supports(truth.task)}
+    part = nested_parts(folds)
+    steps = {name: _step(name, overlay, blend.base_oof, frame, truth, part) for name, overlay in suitable.items()}
+    needed = least_gain(truth.task, blend.score, min_gain)
+    sign = direction(truth.task.metric)
+
+    decisions, states, oofs = [], {}, {}
+    for name, step in steps.items():
+        states[name] = step.fit(np.arange(len(folds)))
+        oofs[name] = cross_fit(step, part, blend.oof.shape[1])
+        own = score(truth, oofs[name], folds)
+        found: dict[str, Any] = {"name": name, "score": own, "gain": sign * (own - blend.score)}
+        found |= {"p5": None, "p95": None, "decision": "rejected", "detail": suitable[name].describe(states[name])}
+        if found["gain"] > 0:
+            difference = paired_bootstrap(truth, oofs[name], blend.oof, folds, groups, resamples)
+            sure = found["gain"] >= needed and difference.p5 > 0
+            found |= {"p5": difference.p5, "p95": difference.p95, "decision": "promoted" if sure else "watchlist"}
+        decisions.append(found)
+
+    if promoted := [found for found in decisions if found["decision"] == "promoted"]:
+        oof = _choose_by_part(blend, steps, oofs, truth, folds, part, needed)
+        nested = score(truth, oof, folds)
+        if sign * (nested - blend.score) > 0:
+            best = max(promoted, key=lambda found: found["gain"])["name"]
+            return Judgement(decisions, best, states[best], oof, nested)
+        for found in promoted:
+            found["decision"] = "watchlist"
+            found["detail"] = f"{found['detail']}; no gain once the choice of overlay is cross-fitted".lstrip("; ")
+    return Judgement(decisions, None, None, blend.oof, blend.score)
+
+
+def least_gain(task: Task, reference: float, min_gain: float) -> float:
+    """`min_gain` in the metric's units. An error in the target's units must fall by that share of itself."""
+    in_units = task.kind.name in ("regression", "quantile") and not task.metric.greater_is_better
+    return min_gain * abs(reference) if in_units else min_gain
+
+
+def _step(name: str, overlay: Overlay, base: Array, frame: pd.DataFrame, truth: Truth, part: Array) -> Step:
+    for column in overlay.inputs():
+        if column not in frame:
+            raise HarnessError(f"Overlay '{name}' reads '{column}', which is no column. {suggest(column, frame)}")
+    inputs = frame[overlay.inputs()].reset_index(drop=True)
+    return Step(
+        fit=lambda rows: overlay.fit(base[rows], inputs.take(rows), truth.take(rows), part[rows]),
+        apply=lambda state, rows: overlay.apply(base[rows], inputs.take(rows), state, truth.task),
+    )
+
+
+def _choose_by_part(
+    blend: Blend, steps: dict[str, Step], oofs: dict[str, Array], truth: Truth, folds: Array, part: Array, needed: float
+) -> Array:
+    """For each part, the predictions of the overlay that gains most without that part, if it gains enough."""
+    sign = direction(truth.task.metric)
+    outside = [np.flatnonzero(part != number) for number in range(part.max() + 1)]
+    to_beat = [sign * score(truth.take(rows), blend.oof[rows], folds[rows]) + needed for rows in outside]
+    oof = np.array(blend.oof, dtype=np.float64)
+    for name, step in steps.items():
+        for number, (rows, inner) in enumerate(inner_cross_fits(step, part, oof.shape[1])):
+            if (own := sign * score(truth.take(rows), inner, folds[rows])) > to_beat[number]:
+                to_beat[number] = own
+                oof[part == number] = oofs[name][part == number]
+    return oof
