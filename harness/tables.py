@@ -1,12 +1,140 @@
 """Reading a table file."""
 
-from pathlib import Path
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path, PurePath
+from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from harness.errors import HarnessError
+
+Source: TypeAlias = Path | zipfile.Path
+
+_SEPARATORS = ",;\t|"
+_HEAD_BYTES = 1 << 20
+_HEAD_LINES = 30
+# Text that stays in Arrow's memory, which is the default from pandas 3 on.
+_TEXT = pd.StringDtype("pyarrow_numpy") if pd.__version__ < "2.3" else pd.StringDtype("pyarrow", na_value=np.nan)
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """A CSV file's cells as the text they hold, or a parquet file's as typed."""
-    if path.suffix == ".parquet":
-        return pd.read_parquet(path)
-    return pd.read_csv(path, dtype=str, keep_default_na=False)
+def read_table(path: Source, *, encoding: str = "utf-8", strict: bool = False) -> pd.DataFrame:
+    """A CSV file's cells as the text they hold, or a parquet file's as typed. Either may be compressed or zipped.
+
+    Semicolons, tabs or bars may separate the cells. Titles above the header, blank rows and blank unnamed columns are
+    left out. `strict` allows none of that: it is for files that another program will read.
+    """
+    try:
+        name, content = _unpack(path.name, path.read_bytes())
+        if name.endswith((".parquet", ".pq")):
+            table = pd.read_parquet(io.BytesIO(content))
+            return table.reset_index(drop=not any(table.index.names))
+        return _read_csv(path.name, content, encoding, strict)
+    except UnicodeError:
+        raise HarnessError(
+            f"{path.name} is not {encoding} text. Save it as CSV in UTF-8, or name its encoding, as in "
+            "data.encoding=cp1252 or data.encoding=utf-16."
+        ) from None
+    except FileNotFoundError:
+        raise HarnessError(f"There is no file {path}. Check the path.") from None
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException, csv.Error) as error:
+        cause = str(error).splitlines()[0][:200]
+        raise HarnessError(f"{path.name} cannot be read: {cause}. Mend it, or download it again.") from None
+
+
+def _unpack(name: str, content: bytes) -> tuple[str, bytes]:
+    """The name, in lower case, and bytes of the file inside any layers of compression."""
+    unpackers: dict[str, Callable[[bytes], bytes]] = {
+        ".gz": gzip.decompress,
+        ".bz2": bz2.decompress,
+        ".xz": lzma.decompress,
+    }
+    path = PurePath(name.lower())
+    if path.suffix in unpackers:
+        return _unpack(path.stem, unpackers[path.suffix](content))
+    if path.suffix != ".zip":
+        return path.name, content
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        inner = [file for file in archive.namelist() if not file.endswith("/") and PurePath(file).name[0] != "."]
+        if len(inner) != 1:
+            raise HarnessError(f"{name} holds {len(inner)} files where one table was expected. Unzip it and name one.")
+        return _unpack(inner[0], archive.read(inner[0]))
+
+
+def _read_csv(name: str, content: bytes, encoding: str, strict: bool) -> pd.DataFrame:
+    with io.TextIOWrapper(io.BytesIO(content), encoding) as text:
+        lines = list(islice(text, _HEAD_LINES))
+    if not "".join(lines).strip():
+        raise HarnessError(f"{name} is empty. Download or write it again.")
+    lines[0] = lines[0].removeprefix("\ufeff")
+    separator = "," if strict else max(_SEPARATORS, key=lambda candidate: _width(lines, candidate))
+    titles = 0 if strict else _titles(lines, separator)
+    rows = csv.reader(lines[titles:], delimiter=separator)
+    header = [cell if strict else cell.strip() for cell in next(rows)]
+    positions = [str(position) for position in range(len(header))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(
+                column_names=positions,
+                skip_rows=titles + rows.line_num,
+                encoding=encoding,
+                block_size=max(_HEAD_BYTES, 100 * len(lines[-1])),
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.large_string())),
+        )
+    except pa.ArrowInvalid as error:
+        if "UTF8" in str(error):
+            raise UnicodeError from None
+        if "Empty CSV" not in str(error) and "Could not skip" not in str(error):
+            raise HarnessError(
+                f"{name} has a line that does not fit its header of {len(header)} columns ({str(error)[:200]}). "
+                "Delete notes and totals, quote cells that hold the separator, or download the file again."
+            ) from None
+        table = pa.table({position: pa.array([], pa.large_string()) for position in positions})
+    cells = table.to_pandas(types_mapper=lambda _: _TEXT).set_axis(header, axis=1)
+    cells = cells if strict else _without_blanks(cells)
+    if repeated := [column for column, count in Counter(cells.columns).items() if count > 1]:
+        raise HarnessError(f"{name} has several columns named '{repeated[0]}'. Give each column its own name.")
+    return cells
+
+
+def _width(lines: list[str], separator: str) -> int:
+    """The number of cells that most of these lines have."""
+    widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if row)
+    width, count = max(widths.items(), key=lambda item: item[::-1])
+    # Decimal commas split the rows of a file of semicolons evenly too, but never its header.
+    first = next(row for row in csv.reader(lines, delimiter=separator) if len(row) == width)
+    return (
+        width if 2 * count >= widths.total() and not any(cell[-1:].isdigit() and ";" in cell for cell in first) else 1
+    )
+
+
+def _titles(lines: list[str], separator: str) -> int:
+    """How many lines precede the header: blank ones, and in a wider table those with text in the first cell only."""
+    after_first = 1 if _width(lines, separator) > 1 else 0
+    rows = (next(csv.reader([line], delimiter=separator), []) for line in lines)
+    return next((number for number, row in enumerate(rows) if "".join(row[after_first:]).strip()), 0)
+
+
+def _without_blanks(cells: pd.DataFrame) -> pd.DataFrame:
+    columns = [cells.iloc[:, position] for position in range(cells.shape[1])]
+    kept = [bool(column.name) or bool((column != "").any()) for column in columns]
+    blank = np.ones(len(cells), dtype=bool)
+    for column in columns:
+        blank &= (column == "").to_numpy()
+        if not blank.any():
+            return cells if all(kept) else cells.loc[:, kept]
+    return cells.loc[~blank, kept].reset_index(drop=True)
