@@ -78,7 +78,7 @@ def _read_csv(name: str, content: bytes, encoding: str, strict: bool) -> pd.Data
     if not "".join(lines).strip():
         raise HarnessError(f"{name} is empty. Download or write it again.")
     lines[0] = lines[0].removeprefix("\ufeff")
-    separator = "," if strict else max(_SEPARATORS, key=lambda candidate: _width(lines, candidate))
+    separator = "," if strict else max(_SEPARATORS, key=lambda candidate: _fit(lines, candidate))
     titles = 0 if strict else _titles(lines, separator)
     rows = csv.reader(lines[titles:], delimiter=separator)
     header = [cell if strict else cell.strip() for cell in next(rows)]
@@ -92,7 +92,11 @@ def _read_csv(name: str, content: bytes, encoding: str, strict: bool) -> pd.Data
                 encoding=encoding,
                 block_size=max(_HEAD_BYTES, 100 * len(lines[-1])),
             ),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in content,
+                invalid_row_handler=lambda row: "error" if strict or row.text.strip() else "skip",
+            ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.large_string())),
         )
     except pa.ArrowInvalid as error:
@@ -101,7 +105,7 @@ def _read_csv(name: str, content: bytes, encoding: str, strict: bool) -> pd.Data
         if "Empty CSV" not in str(error) and "Could not skip" not in str(error):
             raise HarnessError(
                 f"{name} has a line that does not fit its header of {len(header)} columns ({str(error)[:200]}). "
-                "Delete notes and totals, quote cells that hold the separator, or download the file again."
+                "Delete titles, notes and totals, quote cells that hold the separator, or download the file again."
             ) from None
         table = pa.table({position: pa.array([], pa.large_string()) for position in positions})
     cells = table.to_pandas(types_mapper=lambda _: _TEXT).set_axis(header, axis=1)
@@ -111,20 +115,16 @@ def _read_csv(name: str, content: bytes, encoding: str, strict: bool) -> pd.Data
     return cells
 
 
-def _width(lines: list[str], separator: str) -> int:
-    """The number of cells that most of these lines have."""
+def _fit(lines: list[str], separator: str) -> tuple[int, int]:
+    """How many of these lines a separator splits into one number of cells, and that number. Zeros if only a few."""
     widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if row)
-    width, count = max(widths.items(), key=lambda item: item[::-1])
-    # Decimal commas split the rows of a file of semicolons evenly too, but never its header.
-    first = next(row for row in csv.reader(lines, delimiter=separator) if len(row) == width)
-    return (
-        width if 2 * count >= widths.total() and not any(cell[-1:].isdigit() and ";" in cell for cell in first) else 1
-    )
+    count, width = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+    return (count, width) if 2 * count >= widths.total() else (0, 0)
 
 
 def _titles(lines: list[str], separator: str) -> int:
     """How many lines precede the header: blank ones, and in a wider table those with text in the first cell only."""
-    after_first = 1 if _width(lines, separator) > 1 else 0
+    after_first = 1 if any(_fit(lines, separator)) else 0
     rows = (next(csv.reader([line], delimiter=separator), []) for line in lines)
     return next((number for number, row in enumerate(rows) if "".join(row[after_first:]).strip()), 0)
 

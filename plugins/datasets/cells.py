@@ -188,7 +188,7 @@ def _bare(text: pd.Series) -> pd.Series:
     """Numbers without currency signs and grouping spaces, and with a plain minus."""
     grouped = text.str.contains(r"\d\s+(?:\d{1,2}|\d{4,})(?:\D|$)")  # `1 2` is a list, and `1 200` a number.
     bare = text.where(grouped, text.str.replace(_ORNAMENTS, "", regex=True)).str.replace("\u2212", "-", regex=False)
-    return bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    return bare.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
 
 
 def _spelled_dates(text: pd.Series, day_first: bool, guess: bool) -> Array:

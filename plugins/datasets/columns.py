@@ -11,7 +11,7 @@ from harness_plugins.datasets.names import label_key, respellings
 
 TypeName = Literal["number", "text", "date"]
 
-_STRAY_SHARE = 0.02
+_STRAY_SHARE = 0.03
 _FEW_NUMBERS = 20
 _FEW_LEVELS = 1000
 
@@ -35,8 +35,12 @@ def decide_type(pieces: list[Cells], forced: TypeName | None, day_first: bool | 
 
 def _are_numbers(pieces: list[Cells]) -> bool:
     """All numbers, or so many different ones that the few words among them are strays and not codes."""
-    strays = max(piece.numbers[1].mean() for piece in pieces)
+    strays = _stray_share(pieces)
     return strays == 0 or (strays <= _STRAY_SHARE and len(pd.unique(pieces[0].numbers[0])) > _FEW_NUMBERS)
+
+
+def _stray_share(pieces: list[Cells]) -> float:
+    return float(sum(piece.numbers[1].sum() for piece in pieces) / sum(len(piece.column) for piece in pieces))
 
 
 def _are_dates(pieces: list[Cells]) -> bool:
@@ -112,8 +116,8 @@ def _as_train_spells(piece: Cells, known: list[str], notes: list[str]) -> pd.Ser
     return distinct.mask(piece.gaps & ~familiar)
 
 
-def check_alike(train: Cells, test: Cells) -> None:
-    """Refuse a column of text that one file fills with numbers alone and the other with none."""
+def check_text(train: Cells, test: Cells, notes: list[str]) -> None:
+    """Refuse a column of text that holds only numbers in one file and none in the other. Note one mostly of numbers."""
     for numeric, other in ((train, test), (test, train)):
         values, strays = numeric.numbers
         if not strays.any() and not np.isnan(values).all() and np.isnan(other.numbers[0]).all():
@@ -122,3 +126,11 @@ def check_alike(train: Cells, test: Cells) -> None:
                 f"Column '{train.column.name}' holds numbers in {numeric.table.name} but text in {other.table.name}, "
                 f"such as '{str(example)[:60]}'. Spell both alike, or set data.types={{{train.column.name}:text}}."
             )
+    numbers = sum(np.isfinite(piece.numbers[0]).sum() for piece in (train, test))
+    if numbers > 0.8 * (len(train.column) + len(test.column)):
+        mixed = train if train.numbers[1].any() else test
+        notes.append(
+            f"Column '{train.column.name}' is read as text, since {mixed.table.name} has values such as "
+            f"'{str(mixed.column.iloc[mixed.numbers[1].argmax()])[:60]}' among its numbers. To read those as missing, "
+            f"set data.types={{{train.column.name}:number}}."
+        )

@@ -13,7 +13,7 @@ from pydantic import field_validator
 from harness import PART, Data, Dataset, HarnessError, Request, State, read_table, suggest
 from harness_plugins.datasets import extra, ids, summary
 from harness_plugins.datasets.cells import Cells, Table, as_text
-from harness_plugins.datasets.columns import ColumnType, TypeName, check_alike, decide_type, read_column
+from harness_plugins.datasets.columns import ColumnType, TypeName, check_text, decide_type, read_column
 from harness_plugins.datasets.names import with_names_of
 from harness_plugins.datasets.outline import Outline, read_outline
 from harness_plugins.datasets.sources import TableFile, find_named, find_role, list_tables
@@ -168,7 +168,7 @@ class CompetitionFiles(Dataset):
                 known = [train[name], test[name]]
                 types[name] = decide_type(known, self.types.get(name), self.day_first)
                 if types[name]["type"] == "text" and name not in self.types and name != outline.test_id:
-                    check_alike(*known)
+                    check_text(known[0], known[1], notes)
                 pieces = [known[0], *(_piece(table, name) for table in extras), known[1]]
                 columns[name] = read_column(pieces, types[name], notes, optional=range(1, len(pieces) - 1))
         columns[PART] = _parts(len(train.cells), sum(len(table.cells) for table in extras), len(test.cells))

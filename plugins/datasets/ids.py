@@ -64,7 +64,7 @@ def find_ids(
     shared = [column for column in offered if column in in_test and chosen in (None, in_test[column])]
     if len(shared) > 1:
         shared = [column for column in shared if _are_distinct(spelled(sample, column))] or shared
-    if shared and sample.cells.shape[1] > 1:
+    if shared and (sample.cells.shape[1] > 1 or _is_id_name(shared[0])):
         return in_test[shared[0]], shared[0]
     first = sample.cells.columns[0]
     ids = spelled(sample, first)

@@ -1,6 +1,7 @@
 """Matching column names and labels that two files spell differently."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 
@@ -19,7 +20,7 @@ def label_key(label: str) -> str:
     """A label without its case and spacing. Signs stay, since `A+` is not `A-`. `1.0` is `1`."""
     if re.fullmatch(r"[-+]?\d+([.,]0*)?", label):
         return str(int(re.split("[.,]", label)[0]))
-    return re.sub(r"[\s_]+", " ", label.casefold()).strip()
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", label).casefold()).strip()
 
 
 def polarity(label: str) -> bool | None:
