@@ -3,14 +3,17 @@
 Everything that a notebook or a plugin needs is exported here.
 """
 
+from harness.api import run
 from harness.contracts.block import Block, FittedBlock, Labels, StaticBlock
 from harness.contracts.combining import Blender, Overlay
 from harness.contracts.dataset import PART, Data, Dataset, Request, Sample
+from harness.contracts.experiment import Portfolio, Section, Supplement
 from harness.contracts.metric import Metric, Task, Truth
 from harness.contracts.model import Context, Matrix, Model, Rows
 from harness.contracts.plugin import Array, Plugin, State, Typed
 from harness.errors import HarnessError, suggest
 from harness.kinds import Binary, Kind, Multiclass, Multilabel, Quantile, Regression, Survival
+from harness.result import Result
 from harness.tables import read_table
 
 __all__ = [
@@ -33,17 +36,22 @@ __all__ = [
     "Multilabel",
     "Overlay",
     "Plugin",
+    "Portfolio",
     "Quantile",
     "Regression",
     "Request",
+    "Result",
     "Rows",
     "Sample",
+    "Section",
     "State",
     "StaticBlock",
+    "Supplement",
     "Survival",
     "Task",
     "Truth",
     "Typed",
     "read_table",
+    "run",
     "suggest",
 ]

@@ -1,6 +1,8 @@
 """The one exception that reaches a user as a message and not as a traceback."""
 
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -17,3 +19,22 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
     if not names:
         return "There are none."
     return f"Choose from: {', '.join(names[:25])}{', ...' if len(names) > 25 else ''}."
+
+
+def explain(error: BaseException) -> str:
+    """An error in one line, with the place in a plugin's or the user's code that it came from."""
+    if isinstance(error, HarnessError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    outside = [frame for frame in frames if "-packages" not in frame.filename and "/lib/python" not in frame.filename]
+    place = f" (at {(outside or frames)[-1].filename}:{(outside or frames)[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {str(error).split('Stack trace')[0].strip()}{place}"
+
+
+@contextmanager
+def blamed(culprit: str) -> Iterator[None]:
+    """Turn whatever a plugin raises into a message that names it."""
+    try:
+        yield
+    except Exception as error:
+        raise HarnessError(f"{culprit}: {explain(error)}") from error

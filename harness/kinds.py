@@ -33,6 +33,9 @@ class Kind:
     log_target: bool = False
     quantiles: tuple[float, ...] = ()
 
+    def output_names(self, targets: tuple[str, ...], classes: tuple[str, ...]) -> tuple[str, ...]:
+        return targets
+
     def to_training(self, y: Array) -> Array:
         """Labels as a model sees them."""
         return np.log1p(y) if self.log_target else y
@@ -65,6 +68,10 @@ class Kind:
         """The one-output problems that stand in for this one, in families that learn one output at a time."""
         return [(self, y)]
 
+    def guess(self, predicted: Array) -> tuple[Array, Array]:
+        """Pseudo-labels from predictions, and the confidence in each row's."""
+        return predicted, np.ones(len(predicted))
+
 
 @dataclass(frozen=True)
 class Binary(Kind):
@@ -84,6 +91,9 @@ class Binary(Kind):
 
     def strata(self, y: Array) -> Array:
         return y[:, 0].astype(np.int64)
+
+    def guess(self, predicted: Array) -> tuple[Array, Array]:
+        return predicted.round(), np.maximum(predicted, 1 - predicted).min(axis=1)
 
 
 @dataclass(frozen=True)
@@ -105,6 +115,9 @@ class Multiclass(Kind):
     probabilistic = True
     loss: Loss = "log"
 
+    def output_names(self, targets: tuple[str, ...], classes: tuple[str, ...]) -> tuple[str, ...]:
+        return classes
+
     def tidy(self, predicted: Array) -> Array:
         positive = np.maximum(predicted, 1e-15)
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))
@@ -121,6 +134,9 @@ class Multiclass(Kind):
     def strata(self, y: Array) -> Array:
         return y[:, 0].astype(np.int64)
 
+    def guess(self, predicted: Array) -> tuple[Array, Array]:
+        return predicted.argmax(axis=1, keepdims=True).astype(np.float64), predicted.max(axis=1)
+
 
 @dataclass(frozen=True)
 class Regression(Kind):
@@ -134,6 +150,9 @@ class Regression(Kind):
 class Quantile(Kind):
     name = "quantile"
     loss: Loss = "pinball"
+
+    def output_names(self, targets: tuple[str, ...], classes: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(f"q{level:g}" for level in self.quantiles)
 
     def tidy(self, predicted: Array) -> Array:
         """Sorted, so that quantiles never cross."""
@@ -150,6 +169,9 @@ class Survival(Kind):
     name = "survival"
     outputs: int = 2
     loss: Loss = "aft"
+
+    def output_names(self, targets: tuple[str, ...], classes: tuple[str, ...]) -> tuple[str, ...]:
+        return ("mu", "sigma")
 
     def tidy(self, predicted: Array) -> Array:
         return np.maximum(predicted, [-np.inf, 1e-6])

@@ -27,6 +27,10 @@ class Task:
     metric: Metric
     classes: tuple[str, ...] = ()
 
+    def output_names(self) -> tuple[str, ...]:
+        """A name for each column of the predictions."""
+        return self.kind.output_names(self.targets, self.classes)
+
 
 @dataclass(frozen=True)
 class Truth:

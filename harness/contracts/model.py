@@ -78,7 +78,7 @@ class Model(Plugin):
         """Whether this family can train on a GPU here. Asked only on machines with an NVIDIA driver."""
         return False
 
-    def rounds(self, fitted: Any) -> int | None:
+    def kept_round(self, fitted: Any) -> int | None:
         """The round or epoch that was kept."""
         return None
 

@@ -1,0 +1,141 @@
+"""Every column of a run by key: the data's own, and static blocks' outputs, loaded only when a fit needs them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness import registry
+from harness.contracts.block import Block, FittedBlock, StaticBlock
+from harness.contracts.dataset import Data
+from harness.contracts.plugin import State
+from harness.errors import HarnessError, blamed, suggest
+from harness.fingerprint import WHOLE_MODULE, fingerprint, trace
+from harness.fitting.columns import Column, Step, column_of, frame_of, run_static
+from harness.store.keys import digest
+from harness.store.store import Store
+
+_EMPTY = {"category": pd.Categorical([]), "datetime": np.empty(0, "datetime64[ns]"), "number": np.empty(0)}
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A list of blocks laid over the data. `keys` covers every raw and static column, `features` the usable ones."""
+
+    static: tuple[Step, ...]
+    fitted: tuple[Step, ...]
+    keys: dict[str, str]
+    features: list[str]
+
+
+@dataclass(eq=False)
+class Catalog:
+    data: Data
+    store: Store
+    _columns: dict[str, Column] = field(default_factory=dict)
+    _makers: dict[str, Step] = field(default_factory=dict)
+    _schemas: dict[str, dict[str, str]] = field(default_factory=dict)
+    _states: dict[str, State] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.raw = {name: self.add(column_of(series)) for name, series in self.data.frame.items()}
+
+    def add(self, column: Column) -> str:
+        key = digest(column)
+        self._columns[key] = column
+        return key
+
+    def put(self, key: str, column: Column) -> None:
+        self._columns[key] = column
+
+    def __getitem__(self, key: str) -> Column:
+        if key not in self._columns:
+            self._load(self._makers[key])
+        return self._columns[key]
+
+    def frame(self, keys: Mapping[str, str]) -> pd.DataFrame:
+        return frame_of({name: self[key] for name, key in keys.items()}, len(self.data.frame))
+
+    def state(self, step: Step) -> State:
+        """What a static block learned."""
+        if step.key not in self._states:
+            self._load(step)
+        return self._states[step.key]
+
+    def resolve(self, blocks: Mapping[str, Block], where: str) -> Resolved:
+        """Give each block its inputs and key. Static blocks that the store lacks run here, before any fit."""
+        keys = dict(self.raw)
+        types = {name: _type_of(self[keys[name]]) for name in self.data.features}
+        static = []
+        for name, block in blocks.items():
+            if isinstance(block, StaticBlock):
+                static.append(step := self._step(name, block, keys, types, where))
+                for column, held in self._schema(step).items():
+                    if column in keys:
+                        raise HarnessError(f"{where}: block {name} makes the column '{column}', which already exists.")
+                    keys[column], types[column] = _output_key(step, column), held
+                    self._makers[keys[column]] = step
+            elif not isinstance(block, FittedBlock):
+                raise HarnessError(f"{where}: block {name} must subclass harness.StaticBlock or harness.FittedBlock.")
+        fitted = [
+            self._step(name, each, keys, types, where) for name, each in blocks.items() if isinstance(each, FittedBlock)
+        ]
+        return Resolved(tuple(static), tuple(fitted), keys, list(types))
+
+    def _step(self, name: str, block: Block, keys: dict[str, str], types: dict[str, str], where: str) -> Step:
+        with blamed(f"{where}: block {name}"):
+            wanted = block.inputs(frame_of({column: _EMPTY[held] for column, held in types.items()}, 0))
+        outcomes = block.outcomes() if isinstance(block, FittedBlock) else []
+        for names, known in ((wanted, list(keys)), (outcomes, list(self.data.outcomes))):
+            for column in names:
+                if column not in known:
+                    hint = "It is absent from test." if column in self.data.outcomes else suggest(column, known)
+                    raise HarnessError(
+                        f"{where}: block {name} needs the column '{column}', which it cannot have. {hint}"
+                    )
+        inputs = {column: keys[column] for column in wanted}
+        labels = {column: self.add(column_of(self.data.outcomes[column])) for column in outcomes}
+        return Step(
+            name, block, digest(fingerprint(block), inputs, labels, len(self.data.frame), engine()), inputs, labels
+        )
+
+    def _schema(self, step: Step) -> dict[str, str]:
+        if step.key not in self._schemas:
+            meta = self.store.meta("blocks", step.key)
+            if meta is None:
+                self._load(step)
+            else:
+                self._schemas[step.key] = meta["schema"]
+        return self._schemas[step.key]
+
+    def _load(self, step: Step) -> None:
+        def compute() -> State:
+            assert isinstance(step.block, StaticBlock)
+            frame = self.frame(step.inputs)
+            with blamed(f"Block {step.name} ({registry.name_of(step.block)})"):
+                state, columns = run_static(step.name, step.block, frame)
+            return {"state": state, "columns": columns}
+
+        def describe(output: State) -> dict[str, Any]:
+            return {"schema": {name: _type_of(column) for name, column in output["columns"].items()}}
+
+        output = self.store.fetch("blocks", step.key, compute, describe)
+        self._states[step.key], self._schemas[step.key] = output["state"], describe(output)["schema"]
+        self._columns |= {_output_key(step, name): column for name, column in output["columns"].items()}
+
+
+def engine() -> dict[str, Any]:
+    """The fingerprint of the engine's code that shapes a fit."""
+    return trace(
+        ("harness.fitting.fit", "fit_fold"), ("harness.fitting.columns", WHOLE_MODULE), ("harness.kinds", WHOLE_MODULE)
+    )
+
+
+def _output_key(step: Step, column: str) -> str:
+    return f"{step.key}/{column}"
+
+
+def _type_of(column: Column) -> str:
+    return "category" if isinstance(column, pd.Categorical) else "datetime" if column.dtype.kind == "M" else "number"

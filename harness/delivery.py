@@ -1,0 +1,81 @@
+"""Writing a run's folder. The submission comes last, so that a run that fails leaves none."""
+
+import json
+import math
+import shutil
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from harness import registry
+from harness.contracts.experiment import Supplement
+from harness.errors import HarnessError
+from harness.locate import kaggle_root
+from harness.result import Result
+from harness.study import Study, demo_notice
+from harness.submission import write_submission
+from harness.summary import show
+
+
+def results_folder(study: Study, key: str) -> Path:
+    output = study.settings.output
+    return (output.dir or output.root / study.competition / f"{study.settings.name}-{key}").expanduser()
+
+
+def deliver(result: Result) -> None:
+    study, summary, console = result.study, result.summary, result.study.console
+    show(console, summary)
+    try:
+        facts = _write(result)
+    except OSError as error:
+        raise HarnessError(
+            f"Cannot write to {result.folder}: {error.strerror}. The fits are kept; set output.dir."
+        ) from error
+    what = "cross-fitted" if result.ensembles else f"of {next(iter(summary['members']))} on the folds that were run"
+    fits = f"{summary['fits_run']} fits run, {summary['fits_cached']} cached"
+    console.say(f"{summary['metric']} {summary['score']:.6f} {what}; {fits}; {summary['seconds']:.1f} s.")
+    console.say(f"Wrote {result.folder / 'submission.csv'}: {facts}" if facts else f"Wrote {result.folder}")
+    if study.demo:
+        console.say(demo_notice(study.settings))
+
+
+def write_json(path: Path, value: Any) -> None:
+    path.write_text(json.dumps(_finite(value), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _write(result: Result) -> str | None:
+    import yaml
+
+    study, summary, folder = result.study, result.summary, result.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    for supplement in registry.build_all(Supplement, study.settings.supplements, "supplements").values():
+        result.sections.extend(supplement.add(result))
+    for section in result.sections:
+        summary |= section.summary
+    config = json.loads(json.dumps(study.settings.model_dump(exclude_unset=True), default=str))
+    (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), encoding="utf-8")
+
+    facts, path = None, folder / "submission.csv"
+    if result.submission is None:
+        path.unlink(missing_ok=True)  # An earlier run's would pass for this one's.
+    else:
+        task = next(iter(study.problems.values())).task
+        facts = write_submission(result.submission, path, study.data.sample, task).describe()
+        if root := kaggle_root():
+            shutil.copyfile(path, root / "working" / "submission.csv")
+    summary |= {
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seconds": round(time.monotonic() - study.started, 2),
+    }
+    write_json(folder / "summary.json", summary)
+    return facts
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

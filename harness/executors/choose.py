@@ -1,0 +1,23 @@
+"""The executor that the settings ask for."""
+
+from collections.abc import Sequence
+
+from harness.executors.base import Executor
+from harness.fitting.job import Job
+from harness.study import Study
+
+
+def open_executor(study: Study, jobs: Sequence[Job]) -> Executor:
+    from joblib import cpu_count
+
+    from harness.executors.local import InProcess, Processes
+
+    settings = study.settings.executor
+    threads = settings.threads or cpu_count()
+    # Fits that share one GPU only queue for it, and may not fit in its memory.
+    on_gpu = any(job.training.device == "cuda" for job in jobs)
+    slots = min(settings.workers or (1 if on_gpu else threads), threads, len(jobs))
+    # Only a fit in another process can be stopped when time is up.
+    if slots == 1 and study.settings.time_budget is None:
+        return InProcess(study.catalog, study.store, threads)
+    return Processes(study.catalog, study.store, threads, slots)

@@ -1,0 +1,138 @@
+"""Fits on this machine, within one thread budget."""
+
+import math
+import os
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from concurrent.futures import Future
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
+
+from harness.errors import HarnessError
+from harness.executors.base import run_job
+from harness.fitting.fit import Fit
+from harness.fitting.job import Job, Table
+from harness.store.store import Store
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+class InProcess:
+    """One fit at a time in the caller's process, where a debugger can reach it."""
+
+    slots = 1
+
+    def __init__(self, table: Table, store: Store, threads: int) -> None:
+        self._run = partial(run_job, table=table, fetch=partial(store.fetch, "blocks"), threads=threads)
+
+    def submit(self, job: Job, waiting: int) -> "Future[Fit]":
+        future: Future[Fit] = Future()
+        try:
+            future.set_result(self._run(job))
+        except HarnessError as error:
+            future.set_exception(error)
+        return future
+
+    def close(self) -> None:
+        pass
+
+
+class Processes:
+    """Each slot is a pool of one process, so that a killed worker takes only its own fit with it.
+
+    A column is written to disk once, when a fit first needs it, and the workers map it into memory.
+    """
+
+    def __init__(self, table: Table, store: Store, threads: int, slots: int) -> None:
+        self.slots = slots
+        self._table, self._store, self._threads = table, store, threads
+        self._scratch = tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True)
+        self._files: dict[str, Path] = {}
+        self._workers = [_Worker(max(1, threads // slots), Path(self._scratch.name)) for _ in range(slots)]
+
+    def submit(self, job: Job, waiting: int) -> "Future[Fit]":
+        idle = [worker for worker in self._workers if not worker.busy]
+        spare = self._threads - sum(worker.busy for worker in self._workers)
+        return idle[0].start(job, self._files_for(job), self._store, max(1, spare // min(len(idle), waiting)))
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.stop()
+        self._scratch.cleanup()
+
+    def _files_for(self, job: Job) -> dict[str, Path]:
+        keys = job.training.table_keys()
+        if new := keys - self._files.keys():
+            path = Path(self._scratch.name) / str(len(self._files))
+            try:
+                joblib.dump({key: self._table[key] for key in new}, path)
+            except OSError as error:
+                raise HarnessError(
+                    f"Cannot write to {path.parent}: {error.strerror}. Set TMPDIR to a roomier folder."
+                ) from error
+            self._files |= dict.fromkeys(new, path)
+        return {key: self._files[key] for key in keys}
+
+
+class _Worker:
+    def __init__(self, threads: int, scratch: Path) -> None:
+        self._environment, self._scratch = dict.fromkeys(_THREAD_VARIABLES, str(threads)), scratch
+        self._pool: Any = None
+        self._future: Future[Fit] | None = None
+        self._threads = 0
+
+    @property
+    def busy(self) -> int:
+        """The threads in use."""
+        return 0 if self._future is None or self._future.done() else self._threads
+
+    def start(self, job: Job, files: dict[str, Path], store: Store, threads: int) -> "Future[Fit]":
+        if self._pool is None:
+            self._pool = ProcessPoolExecutor(
+                1, env=self._environment, initializer=_follow, initargs=(os.getpid(), self._scratch)
+            )
+        try:
+            self._future, self._threads = self._pool.submit(_run_mapped, job, files, store, threads), threads
+        except process_executor.TerminatedWorkerError:
+            self.stop()
+            return self.start(job, files, store, threads)
+        assert self._future is not None
+        return self._future
+
+    def stop(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = None
+
+
+def _follow(parent: int, scratch: Path) -> None:
+    """Leave Ctrl-C to the parent, and never outlive it, even when it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Importing the next family's library looks like a leak to loky, which would restart the worker.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _run_mapped(job: Job, files: dict[str, Path], store: Store, threads: int) -> Fit:
+    return run_job(
+        job, {key: _mapped(path)[key] for key, path in files.items()}, partial(store.fetch, "blocks"), threads
+    )
+
+
+@cache
+def _mapped(path: Path) -> Any:
+    return joblib.load(path, mmap_mode="r")

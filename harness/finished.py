@@ -1,0 +1,144 @@
+"""Finished members: their predictions as the store keeps them, readable without the code that made them."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness import registry, statistics
+from harness.contracts.metric import Truth
+from harness.contracts.plugin import Array, State
+from harness.errors import HarnessError
+from harness.fitting.job import Job
+from harness.members import Member
+from harness.problem import Problem
+from harness.store.store import Store
+from harness.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """A member's predictions, averaged over seeds and repeats. `meta` is described in docs/store.md.
+
+    `folds` gives each train row's fold. Where it is -1 the row was never scored, and its `oof` is NaN.
+    `seed_oof` holds one OOF for each seed, if there are several.
+    """
+
+    id: str
+    oof: Array
+    test: Array
+    folds: Array
+    seed_oof: Array | None
+    meta: dict[str, Any]
+
+    @property
+    def covered(self) -> Array:
+        return self.folds >= 0
+
+
+@dataclass(frozen=True, eq=False)
+class StoredRows:
+    """The rows that a finished member's predictions are for."""
+
+    train_ids: pd.Index
+    test_ids: pd.Index
+    y: Array
+    weights: Array | None
+
+
+def load_member(store: Store, member_id: str) -> Finished | None:
+    value, meta = store.get("members", member_id), store.meta("members", member_id)
+    return None if value is None or meta is None else Finished(member_id, **value, meta=meta)
+
+
+def load_rows(store: Store, key: str) -> StoredRows | None:
+    """`key` is a member's `meta["rows"]`."""
+    if (value := store.get("rows", key)) is None:
+        return None
+    return StoredRows(pd.Index(value["train"]["id"]), pd.Index(value["test"]["id"]), value["y"], value["weights"])
+
+
+def finish(study: Study, member: Member, jobs: tuple[Job, ...]) -> Finished:
+    """Gather these fits of a member. It is stored only if they are all of its fits."""
+    store, is_whole = study.store, len(jobs) == len(member.jobs) + len(member.refits)
+    if is_whole and store.meta("rows", member.problem.key) is None:
+        store.keep("rows", member.problem.key, _rows(member.problem))
+    if is_whole and (stored := load_member(store, member.id)):
+        return stored
+    fits = {job: stored_fit(store, job) for job in jobs}
+    value = _gather(member, fits)
+    meta = _describe(study, member, value, fits)
+    if is_whole:
+        store.keep("members", member.id, value, meta)
+    return Finished(member.id, **value, meta=meta)
+
+
+def stored_fit(store: Store, job: Job) -> State:
+    if (fit := store.get("fits", job.key)) is None:
+        raise HarnessError(f"A fit of {job.member} left the store during the run. Run again to recompute it.")
+    return fit
+
+
+def headline(truth: Truth, oof: Array, folds: Array, which: str = "all") -> float:
+    """The score over every scored row or, with `which` as `last`, over the last fold."""
+    rows = np.flatnonzero(folds >= 0)
+    if which == "last":
+        return statistics.fold_scores(truth.take(rows), oof[rows], folds[rows])[-1]
+    return statistics.score(truth.take(rows), oof[rows], folds[rows])
+
+
+def _rows(problem: Problem) -> State:
+    ids = {
+        part: pd.DataFrame({"id": each}) for part, each in (("train", problem.train_ids), ("test", problem.test_ids))
+    }
+    return {**ids, "y": problem.truth.y, "weights": problem.truth.weights}
+
+
+def _gather(member: Member, fits: dict[Job, State]) -> dict[str, Any]:
+    kind, assignment = member.problem.task.kind, member.folds.assignment
+    by_fold = {job: fit for job, fit in fits.items() if job.fold is not None}
+    seeds = sorted({job.seed for job in by_fold})
+    total = np.zeros((len(seeds), assignment.shape[1], kind.outputs))
+    counts = np.zeros((len(seeds), assignment.shape[1], 1))
+    for job, fit in by_fold.items():
+        rows = np.flatnonzero(assignment[job.repeat] == job.fold)
+        total[seeds.index(job.seed), rows] += fit["valid"]
+        counts[seeds.index(job.seed), rows] += 1
+    seed_oof = total / np.where(counts > 0, counts, np.nan)
+    for_test = [fit for job, fit in fits.items() if job.fold is None] or list(by_fold.values())
+    return {
+        "oof": seed_oof.mean(axis=0),
+        "test": sum(fit["test"] for fit in for_test) / len(for_test),
+        "folds": np.where(counts[0, :, 0] > 0, assignment[0], -1).astype(np.int8),
+        "seed_oof": seed_oof if len(seeds) > 1 else None,
+    }
+
+
+def _describe(study: Study, member: Member, value: dict[str, Any], fits: dict[Job, State]) -> dict[str, Any]:
+    task, kind = member.problem.task, member.problem.task.kind
+    importance = pd.DataFrame([fit["importance"] for fit in fits.values()]).mean().sort_values(ascending=False)
+    return {
+        "name": member.name,
+        "competition": study.competition,
+        "experiment": study.settings.name,
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "task": {
+            "name": task.name,
+            "targets": task.targets,
+            "classes": task.classes,
+            "kind": {"name": kind.name, **vars(kind)},
+        },
+        "metric": registry.spec_of(task.metric),
+        "score": headline(member.problem.truth, value["oof"], value["folds"], study.settings.folds.headline),
+        "rows": member.problem.key,
+        "fits": [job.key for job in fits],
+        "rounds": [fit["rounds"] for fit in fits.values()],
+        "seconds": sum(fit["seconds"] for fit in fits.values()),
+        "feature_seconds": sum(fit["feature_seconds"] for fit in fits.values()),
+        "importance": importance.head(200).to_dict(),
+        "config": json.loads(json.dumps(member.settings.model_dump(exclude_unset=True), default=repr)),
+        "recipe": member.recipe,
+    }

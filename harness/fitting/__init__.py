@@ -1,0 +1,1 @@
+"""One fold fit, as a pure function of its inputs."""

@@ -1,0 +1,1 @@
+"""The store: results kept by the hash of what made them."""
