@@ -14,6 +14,7 @@ from harness.contracts.plugin import Array, Plugin, State, Typed
 from harness.errors import HarnessError, suggest
 from harness.kinds import Binary, Kind, Multiclass, Multilabel, Quantile, Regression, Survival
 from harness.result import Result
+from harness.statistics import decide
 from harness.tables import read_table
 
 __all__ = [
@@ -51,6 +52,7 @@ __all__ = [
     "Task",
     "Truth",
     "Typed",
+    "decide",
     "read_table",
     "run",
     "suggest",

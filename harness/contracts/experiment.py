@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -41,3 +42,7 @@ class Supplement(Plugin):
     @abstractmethod
     def add(self, result: Result) -> list[Section]:
         """Write any further files into `result.folder`, and return sections for the report."""
+
+    def export(self, result: Result, folder: Path) -> list[str]:
+        """Write any files that belong beside the exported models in `folder`; return lines to print."""
+        return []
