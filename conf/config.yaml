@@ -36,6 +36,7 @@ folds:
   count: ${effort:3,5,5}
   seed: 42
   column: null
+  period: null # day, week, month or year, for dates in the column
   repeats: 1
   run: null
   headline: all

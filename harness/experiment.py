@@ -23,7 +23,12 @@ def run_experiment(study: Study) -> Result:
     plan, combiners = prepare(study, experiment_members(study))
     announce(study, plan)
     outcome = carry_out(study, plan)
-    outcome.raise_failures()
+    if not (
+        study.settings.portfolio and outcome.finished
+    ):  # The user did not ask for a portfolio's members one by one.
+        outcome.raise_failures()
+    for name, cause in outcome.failures.items():
+        study.console.say(f"Member {name} is left out: {cause}")
     result = conclude(study, plan, outcome, combiners)
     deliver(result)
     return result

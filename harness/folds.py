@@ -129,6 +129,10 @@ def _units(settings: FoldSettings, data: Data, rows: Array) -> Array:
         raise HarnessError(
             "folds.column must hold numbers or dates for forward folds, since text has no order in time."
         )
+    if settings.period:
+        if not (dates := list(table.select_dtypes("datetime"))):
+            raise HarnessError("folds.period needs dates in folds.column.")
+        table = table.assign(**{name: table[name].dt.to_period(settings.period[0].upper()) for name in dates})
     units = np.asarray(table.groupby(list(table), observed=True).ngroup().fillna(-1), dtype=np.int64)
     if missing := int((units[rows] < 0).sum()):
         raise HarnessError(f"folds.column: {missing} train rows have no {', '.join(settings.column)}.")

@@ -46,12 +46,19 @@ class CompetitionSettings(TaskSettings):
 
 class FoldSettings(Typed):
     scheme: Literal["stratified", "plain", "grouped", "forward", "column"] = "stratified"
-    count: int = Field(5, ge=2, le=100)
+    count: int = Field(default=5, ge=2, le=100)
     seed: NonNegativeInt = 42
     column: Names = ()
-    repeats: int = Field(1, ge=1, le=100)
+    repeats: int = Field(default=1, ge=1, le=100)
     run: Integers = ()
     headline: Literal["all", "last"] = "all"
+    period: Literal["day", "week", "month", "year"] | None = None
+    """Dates in `column` that share this period count as one group or time."""
+
+    def describe(self) -> str:
+        count = "" if self.scheme == "column" else f"{self.count} "
+        by = f" by {f'the {self.period} of ' if self.period else ''}{', '.join(self.column)}" if self.column else ""
+        return f"{count}{self.scheme}{by}{f', {self.repeats} times over' if self.repeats > 1 else ''}"
 
 
 class MatrixSettings(Typed):
@@ -63,7 +70,7 @@ class MatrixSettings(Typed):
 class PseudoLabels(Typed):
     """Test rows join a fold's training side, labelled by that fold's own first model."""
 
-    confidence: float = Field(0.95, ge=0, le=1)
+    confidence: float = Field(default=0.95, ge=0, le=1)
     weight: PositiveFloat = 1.0
 
 
@@ -72,7 +79,7 @@ class MemberSettings(MatrixSettings):
     task: str | None = None
     matrix: str | None = None
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
-    seeds: Integers = Field((0,), min_length=1)
+    seeds: Integers = Field(default=(0,), min_length=1)
     extra_weight: NonNegativeFloat = 1.0
     weight: str | None = None
     balance_classes: bool = False
@@ -90,7 +97,7 @@ class MemberSettings(MatrixSettings):
 
 class GateSettings(Typed):
     min_gain: NonNegativeFloat = 0.0003
-    resamples: int = Field(800, ge=20, le=100_000)
+    resamples: int = Field(default=800, ge=20, le=100_000)
     blocks: Specs = {}
 
 
@@ -102,6 +109,9 @@ class CacheSettings(Typed):
 class OutputSettings(Typed):
     dir: Path | None = None
     root: Path = Path("submissions")
+
+    def folder(self, competition: str, run: str) -> Path:
+        return (self.dir or self.root / competition / run).expanduser()
 
 
 class ExecutorSettings(Typed):
@@ -115,7 +125,7 @@ class Settings(Typed):
     """Plugins' sections stay plain mappings here; each is checked against its plugin when the plan is made."""
 
     command: str = "run"
-    name: str = Field("custom", pattern=r"^[\w.+-]+$")
+    name: str = Field(default="custom", pattern=r"^[\w.+-]+$")
     effort: Literal["quick", "standard", "max"] = "standard"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     only: Names = ()

@@ -65,9 +65,11 @@ def open_store(settings: Settings) -> Store:
     return Store(settings.cache.dir.expanduser().absolute(), _attached(settings))
 
 
-def open_study(settings: Settings, frames: Mapping[str, pd.DataFrame] | None = None) -> Study:
-    """`frames` are DataFrames to use in place of files."""
-    started, console, competition = time.monotonic(), Console(settings.quiet), settings.competition
+def load_data(
+    settings: Settings, frames: Mapping[str, pd.DataFrame] | None, console: Console
+) -> tuple[Dataset, Data, Path | None, bool]:
+    """The data set, its data and folder, and whether it is the demo."""
+    competition = settings.competition
     folder = None if frames else locate(settings.data.get("dir"), competition.slug)
     demo = uses_demo(settings.data, competition.slug, bool(settings.demo), bool(frames))
     if demo:
@@ -92,12 +94,22 @@ def open_study(settings: Settings, frames: Mapping[str, pd.DataFrame] | None = N
     )
     for note in data.notes:
         console.say(note)
+    return dataset, data, folder, demo
 
+
+def open_study(settings: Settings, frames: Mapping[str, pd.DataFrame] | None = None) -> Study:
+    """`frames` are DataFrames to use in place of files."""
+    started, console, competition = time.monotonic(), Console(settings.quiet), settings.competition
+    dataset, data, folder, demo = load_data(settings, frames, console)
     problems = {name: make_problem(name, task, data, f"tasks.{name}") for name, task in settings.tasks.items() if task}
     problems = problems or {MAIN_TASK: make_problem(MAIN_TASK, competition, data, "competition")}
     if settings.portfolio:
         portfolio = registry.build(Portfolio, settings.portfolio, "portfolio")
-        settings = settings.over(portfolio.propose(data, next(iter(problems.values())).task))
+        proposed = portfolio.propose(data, next(iter(problems.values())).task)
+        if "scheme" in settings.folds.model_fields_set:  # The portfolio's column and repeats suit its own scheme only.
+            proposed.pop("folds", None)
+        settings = settings.over(proposed)
+        console.say(f"Folds: {settings.folds.describe()}.")
     store = open_store(settings)
     name = "demo" if demo else competition_name(settings, folder)
     return Study(settings, name, dataset, data, problems, Catalog(data, store), store, console, demo, started)
