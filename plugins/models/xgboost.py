@@ -84,6 +84,11 @@ class XGBoost(Boosting):
 
         return xgboost.Booster(model_file=bytearray(saved))
 
+    def to_onnx(self, fitted: "Booster", columns: int, context: Context) -> bytes:
+        from harness_plugins.models.xgboost_onnx import booster_graph
+
+        return booster_graph(fitted, columns, context.kind, self.sigma)
+
     def has_gpu(self) -> bool:
         import xgboost
 

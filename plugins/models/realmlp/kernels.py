@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import overload
+from numba.extending import overload as register_overload
 from numpy import float32 as f32
 from numpy import uint32 as u32
 
@@ -37,14 +37,15 @@ def _narrow(value: Any, like: Any) -> Any:
     """A float32 in the storage type of `like`. Exists only in compiled code."""
 
 
-@overload(_widen, strict=False)
+# Nothing calls these two by name. "register" in a decorator is what puts a function's code in the fit's key.
+@register_overload(_widen, strict=False)
 def _widen_by_type(stored: Any) -> Any:
     if stored == numba.float32:
         return lambda stored: stored
     return lambda stored: u32(u32(stored) << u32(16)).view(f32)
 
 
-@overload(_narrow, strict=False)
+@register_overload(_narrow, strict=False)
 def _narrow_by_type(value: Any, like: Any) -> Any:
     if like == numba.float32:
         return lambda value, like: value
