@@ -10,7 +10,11 @@ import pytest
 
 from harness import Context, Matrix, Rows
 from harness_plugins.models.catboost import CatBoost
+from harness_plugins.models.extra_trees import ExtraTrees
+from harness_plugins.models.knn import NearestNeighbours
 from harness_plugins.models.lightgbm import LightGBM
+from harness_plugins.models.linear import Linear
+from harness_plugins.models.realmlp import RealMLP
 from harness_plugins.models.xgboost import XGBoost
 from tests.plugins.models.problems import KINDS, cases, loss, problem
 
@@ -18,6 +22,10 @@ MODELS = [
     LightGBM(rounds=60, learning_rate=0.3, patience=5),
     XGBoost(rounds=60, learning_rate=0.3, patience=5),
     CatBoost(rounds=60, learning_rate=0.5, patience=5, depth=4),
+    RealMLP(layers=(32, 32), epochs=30, batch_size=64),
+    Linear(),
+    ExtraTrees(n_estimators=20),
+    NearestNeighbours(n_neighbors=10, max_levels=5),
 ]
 
 
