@@ -12,7 +12,7 @@ import pandas as pd
 
 from harness.contracts.dataset import Data
 from harness.contracts.metric import Task
-from harness.contracts.plugin import Plugin
+from harness.contracts.plugin import Array, Plugin, State
 
 if TYPE_CHECKING:
     from harness.result import Result
@@ -46,3 +46,11 @@ class Supplement(Plugin):
     def export(self, result: Result, folder: Path) -> list[str]:
         """Write any files that belong beside the exported models in `folder`; return lines to print."""
         return []
+
+    def keep(self, result: Result) -> State:
+        """What `columns` needs to know of the run. With None, `columns` is not called."""
+        return None
+
+    def columns(self, predicted: Mapping[str, Array], kept: State) -> pd.DataFrame:
+        """Further columns for `command=predict`, row for row, from each task's final predictions."""
+        return pd.DataFrame()

@@ -14,14 +14,14 @@ LAP = [*CAR, "LapNumber"]
 
 _REQUIRED = (*LAP, "Race", "Time", "LapTime", "Stint", "Compound", "TyreLife", "PitInTime", "PitOutTime", "TrackStatus")
 _MISSING = ("", "nan", "nat", "na", "n/a", "#n/a", "<na>", "none", "null")
-_SUFFIXES = (".parquet", ".csv", ".csv.gz")
+_SUFFIXES = (".parquet", ".pq", ".csv", ".csv.gz", ".csv.zip")
 # Traffic features hold a laps x cars x cars array for each race.
 _MOST_LAPS = 500
 _MOST_CARS = 80
 _PLAUSIBLE_LAP_S = (10, 1000)
 
 
-def read_laps(place: Path) -> pd.DataFrame:
+def read_laps(place: Path, encoding: str) -> pd.DataFrame:
     """The laps of one file, or of every lap file in a folder."""
     files = sorted(place.iterdir()) if place.is_dir() else [place]
     files = [file for file in files if file.name.lower().endswith(_SUFFIXES) and not file.name.startswith(".")]
@@ -29,7 +29,7 @@ def read_laps(place: Path) -> pd.DataFrame:
         raise HarnessError(
             f"{place} holds no lap file. Save FastF1's session.laps there as .parquet or .csv; docs/tyres.md shows how."
         )
-    return typed_laps({file.name: read_table(file) for file in files})
+    return typed_laps({file.name: read_table(file, encoding=encoding) for file in files})
 
 
 def typed_laps(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic import NonNegativeInt, PositiveInt
 
 from harness import PART, Data, Dataset, HarnessError, Request, State
 from harness_plugins.f1.field_features import field_features
@@ -21,12 +22,14 @@ _SHORTFALL_LAPS = 3
 class Laps(Dataset):
     """Every lap file in `data.dir`. There are no test rows: the last season is the test."""
 
+    encoding: str = "utf-8"
+
     def read(self, request: Request) -> pd.DataFrame:
         if "train" in request.frames:
             return typed_laps({"the train frame": request.frames["train"]})
         if request.folder is None:
             raise HarnessError("No laps were given. Set data.dir to a folder of lap files.")
-        return read_laps(request.folder)
+        return read_laps(request.folder, self.encoding)
 
     def load(self, request: Request) -> Data:
         laps = with_pace(self.read(request))
@@ -43,7 +46,7 @@ class Laps(Dataset):
         )
 
     def load_new(self, source: Path | pd.DataFrame, schema: State) -> tuple[pd.Index, pd.DataFrame]:
-        laps = read_laps(source) if isinstance(source, Path) else typed_laps({"the new laps": source})
+        laps = read_laps(source, self.encoding) if isinstance(source, Path) else typed_laps({"the new laps": source})
         _refuse_unfinished(laps, schema["races"])
         return lap_table(with_pace(laps), "test")
 
@@ -51,10 +54,15 @@ class Laps(Dataset):
 class SimulatedLaps(Laps):
     """Simulated seasons, for the demo and for tests."""
 
+    seasons: PositiveInt = 7
+    races: PositiveInt = 6
+    drivers: PositiveInt = 12
+    seed: NonNegativeInt = 0
+
     def read(self, request: Request) -> pd.DataFrame:
         from harness_plugins.f1.simulator import simulate_laps
 
-        return typed_laps({"the simulator": simulate_laps()})
+        return typed_laps({"the simulator": simulate_laps(**self.model_dump(exclude={"encoding"}))})
 
 
 def lap_table(laps: pd.DataFrame, part: str) -> tuple[pd.Index, pd.DataFrame]:
@@ -87,6 +95,8 @@ def _notes(laps: pd.DataFrame) -> tuple[str, ...]:
         notes.append(f"Left out, having no clean timed lap: {', '.join(empty)}.")
     if without := (races["weather"] == 0).sum():
         notes.append(f"No weather for {without} of the races: those features stay missing.")
+    if mixed := (laps[laps["clean"]].groupby("stint_id")["Compound"].nunique() > 1).sum():
+        notes.append(f"{mixed} of the stints name more than one Compound. Each spelling counts as its own compound.")
     return tuple(notes)
 
 
