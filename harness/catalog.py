@@ -56,7 +56,8 @@ class Catalog:
         return self._columns[key]
 
     def frame(self, keys: Mapping[str, str]) -> pd.DataFrame:
-        return frame_of({name: self[key] for name, key in keys.items()}, len(self.data.frame))
+        """Copies, so that a plugin which writes into its input cannot change what others get."""
+        return frame_of({name: self[key].copy() for name, key in keys.items()}, len(self.data.frame))
 
     def state(self, step: Step) -> State:
         """What a static block learned."""

@@ -8,10 +8,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+import yaml
+
 from harness import registry
+from harness.contracts.dataset import Sample
 from harness.contracts.experiment import Supplement
+from harness.contracts.metric import Task
 from harness.errors import HarnessError
 from harness.locate import kaggle_root
+from harness.pipeline import save_pipeline
+from harness.report.writing import write_report
 from harness.result import Result
 from harness.study import Study, demo_notice
 from harness.submission import write_submission
@@ -19,8 +26,7 @@ from harness.summary import show
 
 
 def results_folder(study: Study, key: str) -> Path:
-    output = study.settings.output
-    return (output.dir or output.root / study.competition / f"{study.settings.name}-{key}").expanduser()
+    return study.settings.output.folder(study.competition, f"{study.settings.name}-{key}")
 
 
 def deliver(result: Result) -> None:
@@ -40,13 +46,19 @@ def deliver(result: Result) -> None:
         console.say(demo_notice(study.settings))
 
 
+def submit(table: pd.DataFrame, folder: Path, sample: Sample | None, task: Task) -> str:
+    """Write and check `submission.csv`, on Kaggle also where it is collected, and describe it."""
+    facts = write_submission(table, folder / "submission.csv", sample, task)
+    if (root := kaggle_root()) and not folder.samefile(root / "working"):
+        shutil.copyfile(folder / "submission.csv", root / "working" / "submission.csv")
+    return facts.describe()
+
+
 def write_json(path: Path, value: Any) -> None:
     path.write_text(json.dumps(_finite(value), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def _write(result: Result) -> str | None:
-    import yaml
-
     study, summary, folder = result.study, result.summary, result.folder
     folder.mkdir(parents=True, exist_ok=True)
     for supplement in registry.build_all(Supplement, study.settings.supplements, "supplements").values():
@@ -56,14 +68,17 @@ def _write(result: Result) -> str | None:
     config = json.loads(json.dumps(study.settings.model_dump(exclude_unset=True), default=str))
     (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), encoding="utf-8")
 
+    if result.ensembles:
+        save_pipeline(result)
+
+    write_report(result)
+
     facts, path = None, folder / "submission.csv"
     if result.submission is None:
         path.unlink(missing_ok=True)  # An earlier run's would pass for this one's.
     else:
         task = next(iter(study.problems.values())).task
-        facts = write_submission(result.submission, path, study.data.sample, task).describe()
-        if root := kaggle_root():
-            shutil.copyfile(path, root / "working" / "submission.csv")
+        facts = submit(result.submission, folder, study.data.sample, task)
     summary |= {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "seconds": round(time.monotonic() - study.started, 2),

@@ -16,6 +16,7 @@ from harness.fitting.job import Job
 from harness.members import Member
 from harness.problem import Problem
 from harness.store.store import Store
+from harness.stored_task import describe_task
 from harness.study import Study
 
 
@@ -118,19 +119,14 @@ def _gather(member: Member, fits: dict[Job, State]) -> dict[str, Any]:
 
 
 def _describe(study: Study, member: Member, value: dict[str, Any], fits: dict[Job, State]) -> dict[str, Any]:
-    task, kind = member.problem.task, member.problem.task.kind
+    task = member.problem.task
     importance = pd.DataFrame([fit["importance"] for fit in fits.values()]).mean().sort_values(ascending=False)
     return {
         "name": member.name,
         "competition": study.competition,
         "experiment": study.settings.name,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "task": {
-            "name": task.name,
-            "targets": task.targets,
-            "classes": task.classes,
-            "kind": {"name": kind.name, **vars(kind)},
-        },
+        "task": describe_task(task),
         "metric": registry.spec_of(task.metric),
         "score": headline(member.problem.truth, value["oof"], value["folds"], study.settings.folds.headline),
         "rows": member.problem.key,

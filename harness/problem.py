@@ -127,7 +127,8 @@ def _chosen(query: str | None, data: Data, where: str) -> Array:
 def _labels(targets: pd.DataFrame, kind_name: str, metric: Metric, train: Array) -> tuple[Array, tuple[str, ...]]:
     """Labels as floats, NaN where an extra row's class is not one of train's."""
     has_classes = kind_name in ("binary", "multiclass", "multilabel") or metric.submits == "label"
-    columns, classes = [], ()
+    columns = []
+    classes: tuple[str, ...] = ()
     for name, column in targets.items():
         if has_classes:
             values = pd.Categorical(column)
@@ -185,4 +186,4 @@ def _weights(name: str, data: Data, train: Array, where: str) -> Array:
     weights = column.to_numpy(dtype=np.float64) if column.dtype.kind == "f" else np.full(len(column), np.nan)
     if not (np.isfinite(weights[train]).all() and weights[train].min() >= 0 and weights[train].any()):
         raise HarnessError(f"{where}.weight: '{name}' must hold a number, 0 or more, in every train row.")
-    return np.nan_to_num(weights, nan=1.0)
+    return np.asarray(np.nan_to_num(weights, nan=1.0))

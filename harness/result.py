@@ -111,12 +111,13 @@ class Result:
         ]
         sources += [(self._blend_name(task), self.study.problems[task], each) for task, each in self.ensembles.items()]
         frames = [
-            _named(name, problem.task, getattr(each, side), getattr(problem, ids)) for name, problem, each in sources
+            named_predictions(name, problem.task, getattr(each, side), getattr(problem, ids))
+            for name, problem, each in sources
         ]
         return pd.concat(frames, axis=1).rename_axis("id")
 
 
-def _named(name: str, task: Task, predicted: Array, ids: pd.Index) -> pd.DataFrame:
+def named_predictions(name: str, task: Task, predicted: Array, ids: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(
         predicted, ids, [name] if task.kind.outputs == 1 else [f"{name}.{each}" for each in task.output_names()]
     )

@@ -109,6 +109,7 @@ class CacheSettings(Typed):
 class OutputSettings(Typed):
     dir: Path | None = None
     root: Path = Path("submissions")
+    job: NonNegativeInt | None = None  # Set by a sweep, so that each of its jobs has a folder of its own.
 
     def folder(self, competition: str, run: str) -> Path:
         return (self.dir or self.root / competition / run).expanduser()

@@ -75,11 +75,10 @@ def run_fitted(
     """Learn from `known`, and give the columns of its rows followed by those of `others`."""
     state = block.learn(known, labels)
     if not block.uses_labels or len(known) < 2:
-        parts = [apply_block(name, block, frame, state) for frame in (known, others)]
-        return state, _stacked(name, parts)
+        return state, apply_block(name, block, pd.concat([known, others], ignore_index=True), state)
 
     inner = inner_folds(len(known), units)
-    held_out = [np.flatnonzero(inner == fold) for fold in np.unique(inner)]
+    held_out = [np.flatnonzero(inner == fold) for fold in range(inner.max() + 1)]
     parts = []
     for held in held_out:
         rest = np.flatnonzero(inner != inner[held[0]])

@@ -63,11 +63,19 @@ def model_columns(training: Training, own: Columns, added: Columns, stacked: Map
     columns = own | {
         name: each for name, each in added.items() if training.features.selects(name) and name != training.weight
     }
-    for member, predicted in stacked.items():
-        columns |= {f"{member}[{output}]": predicted[:, output] for output in range(predicted.shape[1])}
+    columns |= stacked_columns(stacked)
     if not columns:
         raise HarnessError("The member has no columns: check its `columns` and `drop`.")
     return columns
+
+
+def stacked_columns(stacked: Mapping[str, Array]) -> Columns:
+    """Other members' predictions, named by position, since keys leave out the members' names."""
+    return {
+        f"stack[{position}][{output}]": predicted[:, output]
+        for position, predicted in enumerate(stacked.values())
+        for output in range(predicted.shape[1])
+    }
 
 
 def _task_weights(training: Training, table: Table, rows: Array) -> Array:
@@ -94,6 +102,8 @@ def _fit_step(step: Step, training: Training, split: Split, table: Table, weight
     state, columns = run_fitted(step.name, block, frame(step.inputs, known), labels, units, frame(step.inputs, others))
 
     computed = np.concatenate([known, others])
+    if np.array_equal(computed, rows):
+        return {"state": state, "columns": columns}
     position = np.empty(computed.max() + 1, dtype=np.int64)
     position[computed] = np.arange(len(computed))
     order = position[rows]
