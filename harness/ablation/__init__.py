@@ -1,0 +1,1 @@
+"""Ablation: whether a change to a member helped, or is noise."""
