@@ -9,7 +9,7 @@ import numpy as np
 from harness.contracts.combining import Blender
 from harness.contracts.metric import Task, Truth
 from harness.contracts.plugin import Array, State
-from harness.cross_fitting import Step, cross_fit, inner_cross_fits, nested_parts
+from harness.cross_fitting import Step, cross_fit, inner_cross_fits, nested_parts, pooled
 from harness.errors import HarnessError
 from harness.statistics import score
 
@@ -35,6 +35,7 @@ class Blend:
     base_oof: Array
     base_chosen: str
     base_state: State
+    base_weights: dict[str, float]
 
 
 class BestSingle(Blender):
@@ -81,15 +82,14 @@ def blend(names: Sequence[str], oof: Array, truth: Truth, folds: Array, blenders
         _try(name, blender, oof, truth, folds, part)
         for name, blender in {BEST_SINGLE: BestSingle(), **suitable}.items()
     ]
-    winner, blended = _choose(candidates, part)
-    base, base_oof = _choose([candidate for candidate in candidates if not candidate.blender.uses_ranks()], part)
-    weights = winner.blender.weights(winner.state)
+    winner, blended = _choose(truth.task, candidates, part)
+    base, base_oof = _choose(truth.task, [each for each in candidates if not each.blender.uses_ranks()], part)
     return Blend(
         oof=blended,
         score=score(truth, blended, folds),
         chosen=winner.name,
         state=winner.state,
-        weights={} if weights is None else dict(zip(names, map(float, weights), strict=True)),
+        weights=_weights(names, winner),
         candidates=[
             {"name": candidate.name, "score": score(truth, candidate.oof, folds), "in_sample": candidate.in_sample}
             for candidate in candidates
@@ -97,6 +97,7 @@ def blend(names: Sequence[str], oof: Array, truth: Truth, folds: Array, blenders
         base_oof=base_oof,
         base_chosen=base.name,
         base_state=base.state,
+        base_weights=_weights(names, base),
     )
 
 
@@ -111,7 +112,7 @@ def apply_blend(chosen: str, state: State, predictions: Array, task: Task, blend
 def _alone(name: str, oof: Array, truth: Truth, folds: Array) -> Blend:
     state, own = {"member": 0, "members": 1}, score(truth, oof, folds)
     candidates = [{"name": BEST_SINGLE, "score": own, "in_sample": own}]
-    return Blend(oof, own, BEST_SINGLE, state, {name: 1.0}, candidates, oof, BEST_SINGLE, state)
+    return Blend(oof, own, BEST_SINGLE, state, {name: 1.0}, candidates, oof, BEST_SINGLE, state, {name: 1.0})
 
 
 def _try(name: str, blender: Blender, oof: Array, truth: Truth, folds: Array, part: Array) -> _Candidate:
@@ -136,13 +137,16 @@ def _try(name: str, blender: Blender, oof: Array, truth: Truth, folds: Array, pa
     )
 
 
-def _choose(candidates: list[_Candidate], part: Array) -> tuple[_Candidate, Array]:
+def _choose(task: Task, candidates: list[_Candidate], part: Array) -> tuple[_Candidate, Array]:
     """The winner on all rows, and for each part the predictions of whichever wins without that part."""
-    oof = np.empty_like(candidates[0].oof)
-    for number in range(part.max() + 1):
-        winner = candidates[_least([candidate.losses_without[number] for candidate in candidates])]
-        oof[part == number] = winner.oof[part == number]
-    return candidates[_least([candidate.loss for candidate in candidates])], oof
+    winner = candidates[_least([candidate.loss for candidate in candidates])]
+    by_part = zip(*(candidate.losses_without for candidate in candidates), strict=True)
+    return winner, pooled(task, [candidates[_least(losses)].oof for losses in by_part], winner.oof, part)
+
+
+def _weights(names: Sequence[str], candidate: _Candidate) -> dict[str, float]:
+    weights = candidate.blender.weights(candidate.state)
+    return {} if weights is None else dict(zip(names, map(float, weights), strict=True))
 
 
 def _least(losses: Sequence[float]) -> int:

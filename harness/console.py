@@ -15,6 +15,8 @@ Tick = Callable[[str, float | None], None]
 """Reports one finished step: a line about it, and the seconds thought to be left."""
 
 _WIDTH_OF_A_LOG = 200
+# Rich takes about a millisecond to lay out a row.
+_MOST_ROWS_LAID_OUT = 150
 
 
 class Console:
@@ -28,15 +30,20 @@ class Console:
 
     def table(self, title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         """Floats get six decimals, and None is left blank."""
-        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         cells = [list(row) for row in rows]
-        for position, header in enumerate(headers):
-            numeric = any(isinstance(row[position], int | float) for row in cells)
-            table.add_column(Text(header), justify="right" if numeric else "left", overflow="fold")
-        for row in cells:
-            table.add_row(
-                *(Text("" if cell is None else f"{cell:.6f}" if isinstance(cell, float) else str(cell)) for cell in row)
-            )
+        numeric = [any(isinstance(row[place], int | float) for row in cells) for place in range(len(headers))]
+        texts = [
+            ["" if cell is None else f"{cell:.6f}" if isinstance(cell, float) else str(cell) for cell in row]
+            for row in cells
+        ]
+        if len(texts) > _MOST_ROWS_LAID_OUT:
+            self._rich.out("", title, *_padded([list(headers), *texts], numeric), sep="\n")
+            return
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for header, is_numeric in zip(headers, numeric, strict=True):
+            table.add_column(Text(header), justify="right" if is_numeric else "left", overflow="fold")
+        for row in texts:
+            table.add_row(*map(Text, row))
         self._rich.print(Text(f"\n{title}", style="bold"), table, sep="\n")
 
     @contextmanager
@@ -56,6 +63,13 @@ class Console:
         with Progress(*columns, console=self._rich, refresh_per_second=2, get_time=time.monotonic) as bar:
             task = bar.add_task("fitting", total=total, left="")
             yield lambda line, left: bar.update(task, advance=1, description=line, left=_left(left))
+
+
+def _padded(rows: list[list[str]], numeric: list[bool]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = zip(row, widths, numeric, strict=True)
+        yield "  ".join(cell.rjust(width) if right else cell.ljust(width) for cell, width, right in cells).rstrip()
 
 
 def _left(seconds: float | None) -> str:

@@ -6,8 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
+from harness.contracts.metric import Task
 from harness.contracts.plugin import Array, State
+from harness.kinds import Multiclass
 from harness.statistics import parts
+
+_TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True)
@@ -49,3 +53,27 @@ def inner_cross_fits(step: Step, part: Array, outputs: int) -> Iterator[tuple[Ar
                 predicted[rows] = step.apply(states[outer, inner], rows)
         others = np.flatnonzero(part != outer)
         yield others, predicted[others]
+
+
+def pooled(task: Task, picks: list[Array], scale: Array, part: Array) -> Array:
+    """Each part's rows from its own pick of predictions.
+
+    A metric of order compares rows across parts, and would punish picks for having different scales. So there each
+    pick keeps its order, and takes the values that `scale` has in that part.
+    """
+    by_order = task.metric.order_only and not isinstance(task.kind, Multiclass)
+    predicted = np.empty(scale.shape)
+    for number, pick in enumerate(picks):
+        rows = np.flatnonzero(part == number)
+        if by_order and not np.array_equal(pick[rows], scale[rows]):
+            predicted[rows] = np.column_stack(list(map(_with_values, pick[rows].T, scale[rows].T)))
+        else:
+            predicted[rows] = pick[rows]
+    return predicted
+
+
+def _with_values(ordered: Array, values: Array) -> Array:
+    """Ties in `ordered` stay ties, and ties in `values` make no new ones."""
+    _, position, counts = np.unique(ordered, return_inverse=True, return_counts=True)
+    means = np.add.reduceat(np.sort(values), np.cumsum(counts) - counts) / counts
+    return np.asarray((1 - _TIE_BREAK) * means[position] + _TIE_BREAK * (position + 0.5) / len(counts))

@@ -16,10 +16,12 @@ from harness.contracts.dataset import Sample
 from harness.contracts.experiment import Supplement
 from harness.contracts.metric import Task
 from harness.errors import HarnessError
+from harness.library.submissions import keep_sample, record_submission
 from harness.locate import kaggle_root
 from harness.pipeline import save_pipeline
 from harness.report.writing import write_report
 from harness.result import Result
+from harness.settings import Settings
 from harness.study import Study, demo_notice
 from harness.submission import write_submission
 from harness.summary import show
@@ -58,6 +60,11 @@ def write_json(path: Path, value: Any) -> None:
     path.write_text(json.dumps(_finite(value), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+def write_config(folder: Path, settings: Settings) -> None:
+    config = json.loads(json.dumps(settings.model_dump(exclude_unset=True), default=str))
+    (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), encoding="utf-8")
+
+
 def _write(result: Result) -> str | None:
     study, summary, folder = result.study, result.summary, result.folder
     folder.mkdir(parents=True, exist_ok=True)
@@ -65,8 +72,7 @@ def _write(result: Result) -> str | None:
         result.sections.extend(supplement.add(result))
     for section in result.sections:
         summary |= section.summary
-    config = json.loads(json.dumps(study.settings.model_dump(exclude_unset=True), default=str))
-    (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), encoding="utf-8")
+    write_config(folder, study.settings)
 
     if result.ensembles:
         save_pipeline(result)
@@ -77,8 +83,10 @@ def _write(result: Result) -> str | None:
     if result.submission is None:
         path.unlink(missing_ok=True)  # An earlier run's would pass for this one's.
     else:
-        task = next(iter(study.problems.values())).task
-        facts = submit(result.submission, folder, study.data.sample, task)
+        problem = next(iter(study.problems.values()))
+        facts = submit(result.submission, folder, study.data.sample, problem.task)
+        record_submission(study.store, study.settings, summary, folder)
+        keep_sample(study.store, problem.key, study.data.sample)
     summary |= {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "seconds": round(time.monotonic() - study.started, 2),

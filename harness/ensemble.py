@@ -23,6 +23,8 @@ from harness.store.keys import digest
 from harness.store.store import Store
 from harness.study import Study
 
+_LARGE = 1 << 24
+
 
 @dataclass(frozen=True, eq=False)
 class Combiners:
@@ -75,7 +77,6 @@ def make_combiners(study: Study, members: int) -> Combiners:
 
 def assemble(study: Study, task: str, candidates: Mapping[str, Finished], combiners: Combiners) -> Ensemble:
     problem, folds = study.problems[task], study.folds(task)
-    context = study.catalog.frame(combiners.columns)
     return combine(
         study.store,
         candidates,
@@ -83,9 +84,15 @@ def assemble(study: Study, task: str, candidates: Mapping[str, Finished], combin
         folds.assignment[0],
         combiners,
         groups=folds.groups,
-        context=(context.take(problem.train), context.take(problem.test)),
+        context=overlay_context(study, task, combiners),
         which=study.settings.folds.headline,
     )
+
+
+def overlay_context(study: Study, task: str, combiners: Combiners) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The overlays' columns for the task's train and test rows."""
+    frame, problem = study.catalog.frame(combiners.columns), study.problems[task]
+    return frame.take(problem.train), frame.take(problem.test)
 
 
 def combine(
@@ -107,7 +114,7 @@ def combine(
     train_frame, test_frame = context or (pd.DataFrame(index=range(len(each))) for each in (folds, members[0].test))
 
     def blended() -> State:
-        oof = np.stack([each.oof[rows] for each in members])
+        oof = _stacked(task, members, rows)
         return vars(blend(list(candidates), oof, scored, own_folds, combiners.blenders))
 
     def judged() -> State:
@@ -129,6 +136,8 @@ def combine(
     key = digest(blend_key, _prints(combiners.overlays), columns, groups, gate)
     stored = store.fetch("blends", key, judged)
     judgement = Judgement(**stored["judgement"])
+    if judgement.applied:
+        chosen = replace(chosen, weights=chosen.base_weights)
 
     oof = np.full((len(folds), task.kind.outputs), np.nan)
     oof[rows] = judgement.oof
@@ -171,6 +180,15 @@ def side_by_side(task: Task, parts: list[Finished]) -> Finished:
         return parts[0]
     oof, test = (task.kind.tidy(np.hstack([getattr(part, each) for part in parts])) for each in ("oof", "test"))
     return Finished("+".join(part.id for part in parts), oof, test, parts[0].folds, None, {})
+
+
+def _stacked(task: Task, members: list[Finished], rows: Array) -> Array:
+    """A large library of chances is searched in single precision, which halves the memory."""
+    shape = len(members), len(rows), task.kind.outputs
+    stacked = np.empty(shape, np.float32 if task.kind.probabilistic and np.prod(shape) > _LARGE else np.float64)
+    for position, member in enumerate(members):
+        stacked[position] = member.oof[rows]
+    return stacked
 
 
 def _prints(plugins: Mapping[str, Blender] | Mapping[str, Overlay]) -> dict[str, Any]:

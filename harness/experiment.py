@@ -10,6 +10,7 @@ from harness.contracts.experiment import Supplement
 from harness.delivery import deliver, results_folder
 from harness.ensemble import Combiners, Ensemble, assemble, candidate_parts, make_combiners, side_by_side
 from harness.finished import Finished
+from harness.library.submissions import LeaderboardSettings
 from harness.plan import Plan, experiment_members, make_plan, why_missing
 from harness.report.writing import report_settings
 from harness.result import Result
@@ -40,6 +41,7 @@ def prepare(study: Study, members: Mapping[str, Any]) -> tuple[Plan, Combiners]:
     check_layout(next(iter(study.problems.values())).task, study.data.sample)
     registry.build_all(Supplement, study.settings.supplements, "supplements")
     report_settings(study.settings)
+    study.settings.section("leaderboard", LeaderboardSettings)
     plan = make_plan(study, members, study.settings.folds.run)
     return plan, make_combiners(study, sum(each.settings.blend for each in plan.members.values()))
 

@@ -25,7 +25,7 @@ class Finished:
     """A member's predictions, averaged over seeds and repeats. `meta` is described in docs/store.md.
 
     `folds` gives each train row's fold. Where it is -1 the row was never scored, and its `oof` is NaN.
-    `seed_oof` holds one OOF for each seed, if there are several.
+    `seed_oof` holds one OOF for each seed, if there are several. `groups` are those of grouped folds.
     """
 
     id: str
@@ -34,6 +34,7 @@ class Finished:
     folds: Array
     seed_oof: Array | None
     meta: dict[str, Any]
+    groups: Array | None = None
 
     @property
     def covered(self) -> Array:
@@ -115,6 +116,7 @@ def _gather(member: Member, fits: dict[Job, State]) -> dict[str, Any]:
         "test": sum(fit["test"] for fit in for_test) / len(for_test),
         "folds": np.where(counts[0, :, 0] > 0, assignment[0], -1).astype(np.int8),
         "seed_oof": seed_oof if len(seeds) > 1 else None,
+        "groups": member.folds.groups,
     }
 
 
@@ -125,7 +127,7 @@ def _describe(study: Study, member: Member, value: dict[str, Any], fits: dict[Jo
         "name": member.name,
         "competition": study.competition,
         "experiment": study.settings.name,
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "finished": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "task": describe_task(task),
         "metric": registry.spec_of(task.metric),
         "score": headline(member.problem.truth, value["oof"], value["folds"], study.settings.folds.headline),

@@ -11,7 +11,7 @@ from harness.blending import Blend
 from harness.contracts.combining import Overlay
 from harness.contracts.metric import Task, Truth
 from harness.contracts.plugin import Array, State
-from harness.cross_fitting import Step, cross_fit, inner_cross_fits, nested_parts
+from harness.cross_fitting import Step, cross_fit, inner_cross_fits, nested_parts, pooled
 from harness.errors import HarnessError, suggest
 from harness.statistics import direction, paired_bootstrap, score
 
@@ -43,20 +43,25 @@ def judge(
 ) -> Judgement:
     """Cross-fit each overlay that suits the task on the base blend, and compare it with the best blend of any kind."""
     suitable = {name: overlay for name, overlay in overlays.items() if overlay.supports(truth.task)}
-    part = nested_parts(folds)
+    if not suitable:
+        return Judgement([], None, None, blend.oof, blend.score)
+    part, every_row, sign = nested_parts(folds), np.arange(len(folds)), direction(truth.task.metric)
     steps = {name: _step(name, overlay, blend.base_oof, frame, truth, part) for name, overlay in suitable.items()}
-    needed = least_gain(truth.task, blend.score, min_gain)
-    sign = direction(truth.task.metric)
+    # The base can outscore the blend by chance, and that is no overlay's merit.
+    rivals = (blend.score, blend.oof), (score(truth, blend.base_oof, folds), blend.base_oof)
+    to_beat, rival = max(rivals, key=lambda each: sign * each[0])
+    needed = least_gain(truth.task, to_beat, min_gain)
 
     decisions, states, oofs = [], {}, {}
     for name, step in steps.items():
-        states[name] = step.fit(np.arange(len(folds)))
-        oofs[name] = cross_fit(step, part, blend.oof.shape[1])
+        states[name] = step.fit(every_row)
+        changes_nothing = np.array_equal(step.apply(states[name], every_row), blend.base_oof)
+        oofs[name] = blend.base_oof if changes_nothing else cross_fit(step, part, blend.oof.shape[1])
         own = score(truth, oofs[name], folds)
-        found: dict[str, Any] = {"name": name, "score": own, "gain": sign * (own - blend.score)}
+        found: dict[str, Any] = {"name": name, "score": own, "gain": sign * own - sign * to_beat}
         found |= {"p5": None, "p95": None, "decision": "rejected", "detail": suitable[name].describe(states[name])}
         if found["gain"] > 0:
-            difference = paired_bootstrap(truth, oofs[name], blend.oof, folds, groups, resamples)
+            difference = paired_bootstrap(truth, oofs[name], rival, folds, groups, resamples)
             sure = found["gain"] >= needed and difference.p5 > 0
             found |= {"p5": difference.p5, "p95": difference.p95, "decision": "promoted" if sure else "watchlist"}
         decisions.append(found)
@@ -64,7 +69,7 @@ def judge(
     if promoted := [found for found in decisions if found["decision"] == "promoted"]:
         oof = _choose_by_part(blend, steps, oofs, truth, folds, part, needed)
         nested = score(truth, oof, folds)
-        if sign * (nested - blend.score) > 0:
+        if sign * (nested - to_beat) > 0:
             best = max(promoted, key=lambda found: found["gain"])["name"]
             return Judgement(decisions, best, states[best], oof, nested)
         for found in promoted:
@@ -97,10 +102,9 @@ def _choose_by_part(
     sign = direction(truth.task.metric)
     outside = [np.flatnonzero(part != number) for number in range(part.max() + 1)]
     to_beat = [sign * score(truth.take(rows), blend.oof[rows], folds[rows]) + needed for rows in outside]
-    oof = np.array(blend.oof, dtype=np.float64)
+    picks = [pooled(truth.task, [blend.oof] * len(outside), blend.base_oof, part)] * len(outside)
     for name, step in steps.items():
-        for number, (rows, inner) in enumerate(inner_cross_fits(step, part, oof.shape[1])):
+        for number, (rows, inner) in enumerate(inner_cross_fits(step, part, blend.oof.shape[1])):
             if (own := sign * score(truth.take(rows), inner, folds[rows])) > to_beat[number]:
-                to_beat[number] = own
-                oof[part == number] = oofs[name][part == number]
-    return oof
+                to_beat[number], picks[number] = own, oofs[name]
+    return np.asarray(np.choose(part[:, None], picks))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.breakdown import breakdown
 from harness.contracts.experiment import Section
 from harness.contracts.metric import Task
 from harness.contracts.plugin import Array
@@ -20,6 +21,7 @@ from harness.fitting.fold_model import FoldModel
 from harness.fitting.job import Job
 from harness.members import Member
 from harness.plan import Plan
+from harness.problem import labelled_column
 from harness.study import Study
 
 
@@ -65,6 +67,15 @@ class Result:
     def test(self) -> pd.DataFrame:
         """Every member's test predictions and the blend's, by test id."""
         return self._predictions("test", "test_ids")
+
+    def breakdown(self, column: str, task: str | None = None) -> pd.DataFrame:
+        """The OOF score of each blended member and of the blend, within each value or range of a column."""
+        if (task := task or next(iter(self.ensembles), "")) not in self.ensembles:
+            raise HarnessError(f"This run has no blend for a task '{task}'. {suggest(task, self.ensembles)}")
+        ensemble = self.ensembles[task]
+        oofs = {name: each.oof for name, each in ensemble.candidates.items()} | {"blend": ensemble.oof}
+        values = labelled_column(self.study.data, column, "breakdown").iloc[self.study.problems[task].train]
+        return breakdown(ensemble.truth, oofs, ensemble.folds, values)
 
     def matrix(self, member: str, fold: int | None = 0) -> pd.DataFrame:
         """The columns that a member's model got in a fold, indexed by `part` (train, extra, valid, test) and `id`."""

@@ -1,0 +1,1 @@
+"""The library: finished members, other people's predictions and past submissions, used without fitting."""
