@@ -125,7 +125,7 @@ def _describe(column: Column) -> dict[str, Any]:
         typical = str(known.median().date())
     else:
         known = known[np.isfinite(known)]
-        typical = f"{known.mean():.6g} ± {known.std():.3g}"
+        typical = f"{known.mean():.{4 if abs(known.mean()) < 1e4 else 9}g} ± {known.std():.3g}"
     return {"typical": typical, "missing": float(pd.isna(column).mean())}
 
 

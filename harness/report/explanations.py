@@ -14,7 +14,6 @@ from harness.fitting.fold_model import FoldModel
 from harness.fitting.heads import head_kinds
 from harness.fitting.job import Job
 from harness.kinds import Multiclass
-from harness.plan import BASELINE
 from harness.report.plots import Plot, plot, series
 from harness.report.workings import Workings, sampled
 from harness.result import Result
@@ -31,9 +30,9 @@ def explanations(result: Result, workings: Workings) -> dict[str, dict[str, Any]
     """By member, for the last fold's model. Members with more weight in a blend come first."""
     store, settings, described = result.study.store, workings.settings, result.summary["members"]
     kept = {}
-    for name in sorted(described, key=lambda name: -described[name].get("weight", 1.0)):
+    for name in sorted(described, key=lambda name: -described[name].get("weight", 0.0)):
         job = max((each for each in result.plan.wanted[name] if each.fold is not None), key=lambda each: each.fold or 0)
-        if not name.endswith(BASELINE) and store.meta("models", job.key) is not None:
+        if store.meta("models", job.key) is not None:
             kept[name] = job
     found = {}
     for name, job in list(kept.items())[: settings.explained_members]:

@@ -1,7 +1,7 @@
 """Numbers as the page shows them. What is missing or undefined shows as nothing."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from harness.contracts.experiment import Section
 
 MOST_TABLE_ROWS = 300
+_NUMBERS = ("integer", "floating", "mixed-integer-float")
 
 
 def known(value: Any) -> bool:
@@ -45,9 +46,14 @@ def duration(seconds: float | None) -> str:
     )
 
 
+def listed(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
 def section_view(section: Section) -> dict[str, Any]:
     tables = [_table(str(caption), table) for caption, table in section.tables.items()]
-    return {"title": section.title, "paragraphs": section.text.split("\n\n") if section.text else [], "tables": tables}
+    paragraphs = section.text.split("\n\n") if section.text else []
+    return {"title": section.title, "paragraphs": paragraphs, "tables": tables, "leads": "ablation" in section.summary}
 
 
 def _table(caption: str, table: pd.DataFrame) -> dict[str, Any]:
@@ -60,16 +66,25 @@ def _table(caption: str, table: pd.DataFrame) -> dict[str, Any]:
     return {
         "caption": caption,
         "headers": [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name, _ in columns],
-        "numeric": [values.dtype.kind in "iuf" for _, values in columns],
+        "numeric": [pd.api.types.infer_dtype(values) in _NUMBERS for _, values in columns],
         "rows": list(zip(*(_cells(values.tolist()) for _, values in columns), strict=True)),
+        "intervals": _intervals(shown),
         "more": len(table) - len(shown),
     }
+
+
+def _intervals(table: pd.DataFrame) -> list[list[float]]:
+    """Each row's gain with its range, if the table has columns for them."""
+    for names in (["gain", "low", "high"], ["gain", "p5", "p95"]):
+        if table.columns.is_unique and set(names) <= set(table.columns):
+            return list(table[names].apply(pd.to_numeric, errors="coerce").to_numpy(np.float64).tolist())
+    return []
 
 
 def _cells(values: list[Any]) -> list[str]:
     """A column's numbers share their decimals."""
     fractions = [abs(value) for value in values if isinstance(value, float) and known(value) and value % 1]
-    like = max(*fractions, 0.01) if fractions and max(fractions) > 1e-5 else None
+    like = max(*fractions, 0.1) if fractions and max(fractions) > 1e-5 else None
 
     def cell(value: Any) -> str:
         if isinstance(value, bool | np.bool_):
@@ -78,6 +93,6 @@ def _cells(values: list[Any]) -> list[str]:
             return score(value, like) if like else f"{value:.12g}" if not fractions else f"{value:.3g}"
         if isinstance(value, list | tuple | np.ndarray):
             return ", ".join(_cells(list(value)))
-        return "" if not isinstance(value, Integral) and pd.isna(value) is True else str(value)
+        return "" if pd.isna(value) is True else str(value)
 
     return [cell(value) for value in values]

@@ -22,7 +22,7 @@ from harness.summary import describe_ensemble
 
 # No member can be called this: config keys are never empty.
 _FINAL = ""
-_MOST_FEATURES = 20
+_MOST_FEATURES = 15
 _MOST_IMPORTANCES = 8
 
 
@@ -75,7 +75,9 @@ def task_view(
         return view
 
     oofs = {name: each.oof for name, each in members.items()} | ({_FINAL: ensemble.oof} if ensemble else {})
-    inputs = _inputs(scoring, oofs)
+    # The ensemble's key already stands for its candidates, which saves hashing them again.
+    others = {name: each.oof for name, each in members.items() if not (ensemble and name in ensemble.candidates)}
+    inputs = digest(_inputs(scoring, others), list(oofs), ensemble and ensemble.key)
     standings = _standings(workings, f"{task.name}'s members", scoring, oofs, inputs, None)
     view["final"], view["members"] = standings.pop(_FINAL, None), list(standings.values())
 
@@ -102,15 +104,18 @@ def against_baseline(
 
 
 def importance(members: Mapping[str, Finished], weights: Mapping[str, float]) -> dict[str, Any] | None:
-    """Each model's own importance, as shares, for the columns that lead on average. NaN where a member lacks one."""
+    """Each model's own importance, as shares, for the columns that lead by blend weight, else on average."""
     names = [name for name, each in members.items() if each.meta.get("importance")]
     names = sorted(names, key=lambda name: -weights.get(name, 0))[:_MOST_IMPORTANCES]
     if not names:
         return None
     table = pd.DataFrame({name: members[name].meta["importance"] for name in names})
-    mean = table.fillna(0).mean(axis=1).nlargest(_MOST_FEATURES)
+    counted = pd.Series({name: max(weights.get(name, 0), 0) for name in names})
+    weighted = bool(counted.any())
+    counted = counted if weighted else counted + 1
+    mean = (table.fillna(0) @ counted / counted.sum()).nlargest(_MOST_FEATURES)
     rows = zip(mean.index, mean.tolist(), table.loc[mean.index].to_numpy().tolist(), strict=True)
-    return {"members": names, "rows": list(rows), "most": float(table.max().max())}
+    return {"members": names, "rows": list(rows), "most": float(table.max().max()), "weighted": weighted}
 
 
 def on_shared_rows(scoring: Scoring, members: Mapping[str, Finished]) -> Scoring:
@@ -156,9 +161,5 @@ def _standings(
 def _calibrated(ensemble: Ensemble | None, best: str, member: Finished) -> tuple[str, Array, Array]:
     """Whose predictions to chart, with their OOF and test. Ranks are no chances, so the best member stands in."""
     if ensemble and (ensemble.judgement.applied or ensemble.blend.chosen == ensemble.blend.base_chosen):
-        oof = ensemble.oof
-        if not ensemble.judgement.applied:
-            oof = oof.copy()
-            oof[ensemble.folds >= 0] = ensemble.blend.base_oof
-        return "the final predictions", oof, ensemble.test
-    return f"{best}, as the blend is of ranks" if ensemble else best, member.oof, member.test
+        return "the final predictions", ensemble.oof, ensemble.test
+    return f"{best} (the blend is of ranks, which are not chances)" if ensemble else best, member.oof, member.test

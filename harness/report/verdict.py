@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.report.formats import signed
+from harness.report.formats import listed, signed
 from harness.report.tasks import Standing
 
 
@@ -20,7 +20,9 @@ class Finding:
 
 def task_findings(view: Mapping[str, Any]) -> Iterator[Finding]:
     final, members, ensemble = view["final"], view["members"], view["ensemble"]
-    if final and len(members) > 1:
+    if ablation := view.get("ablation"):
+        yield from _ablation(ablation)
+    elif final and len(members) > 1:
         yield _blend(final, members[0], ensemble)
     elif len(members) > 1:
         best, second = members[:2]
@@ -44,7 +46,7 @@ def drift_findings(drifts: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
         overall = each["overall"]
         detail = f"Adversarial AUC {overall['auc']:.3f}" if overall else "Judged column by column"
         if shifted:
-            detail += f"; shifted: {', '.join(shifted[:4])}" + f" and {len(shifted) - 4} more" * (len(shifted) > 4)
+            detail += f"; shifted: {listed(shifted)}"
         subject = "Test rows" if each["part"] == "test" else "The extra rows"
         if not shifted and not (overall and overall["auc"] > each["limit"]):
             yield Finding("good", f"{subject} look like train's.", f"{detail}.")
@@ -54,12 +56,26 @@ def drift_findings(drifts: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
             yield Finding("plain", f"{subject} differ from train's.", f"{detail}.")
 
 
+def _ablation(found: Mapping[str, Any]) -> Iterator[Finding]:
+    yield Finding("plain", f"The best rung is {found['best']}.", f"The root is {found['root']}.")
+    verdicts = {each["name"]: each["to_parent"]["verdict"] for each in found["rungs"] if each["to_parent"]}
+    for tone, lead, which in (
+        ("good", "Better than their parents:", ("better",)),
+        ("bad", "Worse than their parents:", ("worse",)),
+        ("plain", "Within the noise:", ("unclear", "same")),
+    ):
+        if names := [name for name, verdict in verdicts.items() if verdict in which]:
+            yield Finding(tone, lead, f"{listed(names, 12)}.")
+
+
 def _blend(final: Standing, best: Standing, ensemble: Mapping[str, Any]) -> Finding:
     used = [name for name, weight in ensemble["weights"].items() if weight]
     subject = "The blend with its overlay" if ensemble["overlay"] else "The blend"
     if len(used) == 1 and not ensemble["overlay"]:
         detail = f"With that choice cross-fitted, against {best.name}: {_evidence(final)}." if final.gain else ""
         return Finding("plain", f"No blend beats {used[0]} alone.", detail)
+    if not final.gain:
+        return Finding("plain", f"{subject} scores the same as the best member, {best.name}.")
     verb = {"good": "beats", "bad": "scores below", "plain": "is within the noise of"}[final.tone]
     if math.isnan(final.gain_margin):
         verb = "scores above" if final.gain > 0 else "does not beat"
@@ -72,7 +88,7 @@ def _overlays(ensemble: Mapping[str, Any], score: float) -> Finding:
         gain = signed(decisions[applied]["gain"], score)
         return Finding("good", f"The overlay {applied} passed the gate.", f"It gains {gain}, and is applied.")
     watched = [name for name, each in decisions.items() if each["decision"] == "watchlist"]
-    detail = f"{len(decisions)} tried" + f"; on the watchlist: {', '.join(watched)}" * bool(watched)
+    detail = f"{len(decisions)} tried" + f"; on the watchlist: {listed(watched)}" * bool(watched)
     return Finding("plain", "No overlay passed the gate.", f"{detail}.")
 
 

@@ -18,6 +18,7 @@ from harness.report import formats, plots
 from harness.report.comparison import Scoring
 from harness.report.drift import drift
 from harness.report.explanations import explanations
+from harness.report.leaderboard import leaderboard_view
 from harness.report.tasks import against_baseline, importance, task_view
 from harness.report.verdict import Finding, drift_findings, task_findings
 from harness.report.workings import ReportSettings, Workings
@@ -53,7 +54,7 @@ def write_report(result: Result) -> None:
     drifts = drift(study, workings)
     explained = explanations(result, workings)
     for view in tasks:
-        view["explained"] = {name: explained[name] for name in view["described"] if name in explained}
+        view["explained"] = {name: each for name, each in explained.items() if name in view["described"]}
     for title, cause in workings.failed.items():
         study.console.say(f"The report lacks {title}: {cause}")
     rows = {part: study.data.span(part).stop - study.data.span(part).start for part in ("train", "extra", "test")}
@@ -69,6 +70,7 @@ def write_report(result: Result) -> None:
         findings=[*_run_findings(result), *drift_findings(drifts)],
         drifts=drifts,
         times=_times(result),
+        leaderboard=leaderboard_view(study.store, study.settings, study.competition, summary),
     )
 
 
@@ -90,7 +92,17 @@ def write_blend_report(
     view = task_view(workings, scoring, ensemble.candidates, ensemble)
     view |= {"importance": importance(ensemble.candidates, ensemble.blend.weights), "described": {}}
     simulated = "DEMO: these members were fitted on simulated data." if competition == "demo" else None
-    _render(folder / FILE, workings, [view], sections, competition=competition, experiment="blend", simulated=simulated)
+    this = {"run": "this one", "experiment": "blend", "metric": view["metric"], "score": ensemble.score}
+    _render(
+        folder / FILE,
+        workings,
+        [view],
+        sections,
+        competition=competition,
+        experiment="blend",
+        simulated=simulated,
+        leaderboard=leaderboard_view(store, settings, competition, this),
+    )
 
 
 def _task(result: Result, workings: Workings, name: str) -> dict[str, Any]:
@@ -114,6 +126,7 @@ def _task(result: Result, workings: Workings, name: str) -> dict[str, Any]:
     ]
     return view | {
         "described": described,
+        "ablation": result.summary.get("ablation"),
         "baselines": [each for each in baselines if each],
         "importance": importance(own, ensemble.blend.weights if ensemble else {}),
     }
@@ -129,8 +142,8 @@ def _run_findings(result: Result) -> list[Finding]:
         cause = "No member is blended." if len(result.study.data.test_ids) else "The data has no test rows."
         found.append(Finding("plain", "There is no submission.", cause))
     if late:
-        names = ", ".join(late[:6]) + f" and {len(late) - 6} more" * (len(late) > 6)
-        found.append(Finding("warn", f"Time ran out for {names}.", "A larger time_budget continues from here."))
+        lead = f"Time ran out for {formats.listed(late)}."
+        found.append(Finding("warn", lead, "A larger time_budget continues from here."))
     return found
 
 
@@ -175,6 +188,7 @@ def _template() -> "Template":
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # Compiling takes longer than rendering once.
     )
     filters = formats.score, formats.signed, formats.percent, formats.duration
     environment.filters |= {each.__name__: each for each in filters}
