@@ -9,6 +9,10 @@ from difflib import get_close_matches
 class HarnessError(Exception):
     """Something the user can mend. The message gives the cause and the remedy."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows."""
+        return [f"Error: {self}"]
+
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:
     """A closing sentence for an error about an unknown name: the nearest valid one, else a few of them."""

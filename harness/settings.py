@@ -112,7 +112,10 @@ class OutputSettings(Typed):
     job: NonNegativeInt | None = None  # Set by a sweep, so that each of its jobs has a folder of its own.
 
     def folder(self, competition: str, run: str) -> Path:
-        return (self.dir or self.root / competition / run).expanduser()
+        folder = (self.dir or self.root / competition / run).expanduser()
+        if self.job is None:
+            return folder
+        return folder / f"job{self.job}" if self.dir else folder.with_name(f"{run}-job{self.job}")
 
 
 class ExecutorSettings(Typed):

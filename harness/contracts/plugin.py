@@ -28,3 +28,7 @@ class Plugin(Typed):
     Its parameters, its code and the versions of the libraries it imports go into the key of whatever it computes.
     Import heavy libraries inside the methods that need them, so that a cached run never loads them.
     """
+
+    def imports(self) -> list[str]:
+        """Code that the parameters name as text, such as `sklearn.svm.SVC`. It then counts in keys too."""
+        return []
