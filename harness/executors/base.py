@@ -1,13 +1,23 @@
 """What the scheduler needs from a place that runs fits."""
 
+import os
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Protocol
 
 from threadpoolctl import threadpool_limits
 
+from harness.code.parcel import Parcel, pack
 from harness.errors import HarnessError, explain
 from harness.fitting.fit import Fit, fit_fold
 from harness.fitting.job import Fetch, Job, Table
+
+# Below this much work for each, threads mostly wait for one another.
+_ROWS_A_THREAD = 20_000
+_CELLS_A_THREAD = 1_000_000
+
+# OpenMP's threads spin while they wait. On cores that other work needs too, a fit of seconds then takes minutes.
+os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
 
 class Executor(Protocol):
@@ -21,8 +31,24 @@ class Executor(Protocol):
         """Stop at once, abandoning the fits in flight."""
 
 
+def parcel_of(job: Job) -> Parcel:
+    """Static blocks stay behind: their columns are in the table, so a worker needs none of their code."""
+    features = replace(job.training.features, static=())
+    light = replace(job, training=replace(job.training, features=features))
+    return pack(light, [job.training.model, *(step.block for step in features.fitted)])
+
+
+def failed(error: HarnessError) -> "Future[Fit]":
+    future: Future[Fit] = Future()
+    future.set_exception(error)
+    return future
+
+
 def run_job(job: Job, table: Table, fetch: Fetch, threads: int) -> Fit:
     """A fit within its share of the threads. Its errors become text, which any process can receive."""
+    rows = len(job.split.train)
+    useful = 1 + max(rows // _ROWS_A_THREAD, rows * len(job.training.features.columns) // _CELLS_A_THREAD)
+    threads = min(threads, useful)
     try:
         with threadpool_limits(threads):
             return fit_fold(job, table, fetch, threads)

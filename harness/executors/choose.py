@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from harness.errors import HarnessError
 from harness.executors.base import Executor
 from harness.fitting.job import Job
 from harness.study import Study
@@ -10,14 +11,20 @@ from harness.study import Study
 def open_executor(study: Study, jobs: Sequence[Job]) -> Executor:
     from joblib import cpu_count
 
-    from harness.executors.local import InProcess, Processes
+    from harness.executors.local import ONE_FAMILY_A_PROCESS, InProcess, Processes
 
     settings = study.settings.executor
+    if settings.name == "dask":
+        from harness.executors.cluster import Cluster
+
+        return Cluster(study.catalog, settings, jobs)
+    if settings.address:
+        raise HarnessError("executor.address is for a Dask cluster. Add executor=dask, or leave it out.")
     threads = settings.threads or cpu_count()
     # Fits that share one GPU only queue for it, and may not fit in its memory.
     on_gpu = any(job.training.device == "cuda" for job in jobs)
     slots = min(settings.workers or (1 if on_gpu else threads), threads, len(jobs))
     # Only a fit in another process can be stopped when time is up.
-    if slots == 1 and study.settings.time_budget is None:
+    if slots == 1 and study.settings.time_budget is None and (settings.workers or not ONE_FAMILY_A_PROCESS):
         return InProcess(study.catalog, study.store, threads)
     return Processes(study.catalog, study.store, threads, slots)

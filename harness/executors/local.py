@@ -4,6 +4,7 @@ import math
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -15,13 +16,18 @@ from typing import Any
 import joblib
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
+from harness.code import sources
+from harness.code.parcel import Parcel
 from harness.errors import HarnessError
-from harness.executors.base import run_job
+from harness.executors.base import failed, parcel_of, run_job
 from harness.fitting.fit import Fit
 from harness.fitting.job import Job, Table
 from harness.store.store import Store
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+# On macOS, torch and LightGBM each bring an OpenMP of their own, and a process that loads both crashes.
+ONE_FAMILY_A_PROCESS = sys.platform == "darwin"
 
 
 class InProcess:
@@ -60,7 +66,18 @@ class Processes:
     def submit(self, job: Job, waiting: int) -> "Future[Fit]":
         idle = [worker for worker in self._workers if not worker.busy]
         spare = self._threads - sum(worker.busy for worker in self._workers)
-        return idle[0].start(job, self._files_for(job), self._store, max(1, spare // min(len(idle), waiting)))
+        threads = max(1, spare // min(len(idle), waiting))
+        try:
+            parcel = parcel_of(job)
+        except HarnessError as error:
+            return failed(error)
+        # A worker that last ran this family has its library loaded.
+        family = type(job.training.model), *parcel.needs.libraries
+        worker = next((each for each in idle if each.family == family), idle[0])
+        if ONE_FAMILY_A_PROCESS and worker.family != family:
+            worker.stop()
+        worker.family = family
+        return worker.start(parcel, self._files_for(job), self._store, threads)
 
     def close(self) -> None:
         for worker in self._workers:
@@ -87,22 +104,24 @@ class _Worker:
         self._pool: Any = None
         self._future: Future[Fit] | None = None
         self._threads = 0
+        self.family: tuple[Any, ...] = ()
 
     @property
     def busy(self) -> int:
         """The threads in use."""
         return 0 if self._future is None or self._future.done() else self._threads
 
-    def start(self, job: Job, files: dict[str, Path], store: Store, threads: int) -> "Future[Fit]":
+    def start(self, parcel: Parcel, files: dict[str, Path], store: Store, threads: int) -> "Future[Fit]":
         if self._pool is None:
             self._pool = ProcessPoolExecutor(
                 1, env=self._environment, initializer=_follow, initargs=(os.getpid(), self._scratch)
             )
         try:
-            self._future, self._threads = self._pool.submit(_run_mapped, job, files, store, threads), threads
+            self._future = self._pool.submit(_run_mapped, parcel, sources.pinned(), files, store, threads)
+            self._threads = threads
         except process_executor.TerminatedWorkerError:
             self.stop()
-            return self.start(job, files, store, threads)
+            return self.start(parcel, files, store, threads)
         assert self._future is not None
         return self._future
 
@@ -127,10 +146,14 @@ def _follow(parent: int, scratch: Path) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _run_mapped(job: Job, files: dict[str, Path], store: Store, threads: int) -> Fit:
-    return run_job(
-        job, {key: _mapped(path)[key] for key, path in files.items()}, partial(store.fetch, "blocks"), threads
-    )
+def _run_mapped(parcel: Parcel, pinned: dict[str, bytes], files: dict[str, Path], store: Store, threads: int) -> Fit:
+    if problem := parcel.needs.unmet(trust_code=sources.adopt(pinned)):
+        raise HarnessError(
+            f"Its worker {problem}: that was changed after this process began. Run again, or restart the kernel."
+        )
+    table = {key: _mapped(path)[key] for key, path in files.items()}
+    with parcel.opened() as job:
+        return run_job(job, table, partial(store.fetch, "blocks"), threads)
 
 
 @cache
