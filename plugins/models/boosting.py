@@ -15,7 +15,7 @@ Share = Annotated[float, Field(gt=0, le=1)]
 class Boosting(Model):
     """A subclass's own fields carry the library's names, and go to it as they are."""
 
-    kinds = ("binary", "multiclass", "multilabel", "regression", "quantile")
+    kinds: ClassVar[tuple[str, ...]] = ("binary", "multiclass", "multilabel", "regression", "quantile")
     stops_early = True
     takes_start = True
     objective_parameter: ClassVar[str] = "objective"

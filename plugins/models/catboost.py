@@ -78,7 +78,8 @@ class CatBoost(Boosting):
         return int(fitted.tree_count_)
 
     def importance(self, fitted: "catboost.CatBoost") -> Array:
-        return np.nan_to_num(fitted.get_feature_importance(type="PredictionValuesChange", thread_count=1))
+        changes: Array = fitted.get_feature_importance(type="PredictionValuesChange", thread_count=1)
+        return np.nan_to_num(changes)
 
     def contributions(self, fitted: "catboost.CatBoost", x: Matrix, context: Context) -> Array:
         rows, columns = x.values.shape

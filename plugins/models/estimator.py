@@ -1,14 +1,12 @@
 """Any scikit-learn estimator as a model family."""
 
-import hashlib
 import inspect
-import sys
 from collections.abc import Collection
 from pkgutil import resolve_name
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import PositiveInt, field_serializer
+from pydantic import PositiveInt
 
 from harness import Array, Context, HarnessError, Matrix, Rows, suggest
 from harness_plugins.models.scikit import Scikit, one_thread, outputs_of, scaled_columns
@@ -29,15 +27,8 @@ class Estimator(Scikit):
     resample: bool = False
     """Stand in for sample weights by drawing rows in proportion to them."""
 
-    @field_serializer("estimator", when_used="json")
-    def _describe_estimator(self, estimator: Any) -> Any:
-        return (
-            {"class": estimator, "version": _version(estimator)} if isinstance(estimator, str) else _describe(estimator)
-        )
-
-    @field_serializer("params", when_used="json")
-    def _describe_params(self, params: dict[str, Any]) -> Any:
-        return _describe(params)
+    def imports(self) -> list[str]:
+        return [self.estimator] if isinstance(self.estimator, str) else []
 
     def check(self) -> None:
         self._build()
@@ -134,54 +125,3 @@ def _resampled(train: Rows, context: Context, rng: np.random.Generator) -> Array
         firsts = np.unique(train.y[:, 0], return_index=True)[1]
         counts[firsts] = counts[firsts].clip(1)
     return np.repeat(np.arange(len(counts)), counts)
-
-
-def _describe(value: Any) -> Any:
-    """JSON that differs whenever the value could fit differently. The fit's key hashes it."""
-    if isinstance(value, np.ndarray | np.generic):
-        return _describe(value.tolist())
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return value if np.isfinite(value) else repr(value)
-    if isinstance(value, list | tuple):
-        return [_describe(each) for each in value]
-    if isinstance(value, dict):
-        return {str(key): _describe(each) for key, each in value.items()}
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        path = f"{type(value).__module__}.{type(value).__qualname__}"
-        version = _pickled_digest(type(value)) if type(value).__module__ == "__main__" else _version(path)
-        return {"class": path, "version": version, "params": _describe(value.get_params(deep=False))}
-    module = getattr(value, "__module__", None) or type(value).__module__
-    return {"object": _pickled_digest(value), "version": "" if module == "__main__" else _version(f"{module}.")}
-
-
-def _version(path: str) -> str:
-    """The version of the package that a dotted path starts with. For the user's own module, a digest of its file."""
-    from importlib import import_module, metadata
-
-    module = path.rpartition(".")[0]
-    package = module.partition(".")[0]
-    if package == "sklearn":
-        # Read without importing it, so that a cached run stays quick.
-        return metadata.version("scikit-learn")
-    if package in sys.stdlib_module_names:
-        return ""
-    try:
-        source = inspect.getsourcefile(import_module(module))
-    except (ImportError, ValueError):
-        return "not installed"
-    except TypeError:
-        source = None
-    version = str(getattr(sys.modules[package], "__version__", ""))
-    if source is None:
-        return version
-    with open(source, "rb") as file:
-        return f"{version}+{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
-
-
-def _pickled_digest(value: Any) -> str:
-    """cloudpickle writes out the code of what a notebook defines, and the globals it reads. Nothing is unpickled."""
-    import cloudpickle
-
-    return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()[:16]

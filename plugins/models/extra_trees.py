@@ -41,4 +41,4 @@ class ExtraTrees(Scikit):
         return np.asarray((self.n_estimators * predicted + fitted["prior"]) / (self.n_estimators + 1))
 
     def importance(self, fitted: Any) -> Array:
-        return np.maximum(fitted["forest"].feature_importances_, 0)
+        return np.asarray(fitted["forest"].feature_importances_).clip(0)

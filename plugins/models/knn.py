@@ -41,7 +41,8 @@ class NearestNeighbours(Scikit):
         with one_thread():
             for first in range(0, len(x.values), _CHUNK_ROWS):
                 values = fitted["columns"].transform(x.values[first : first + _CHUNK_ROWS]).astype(np.float32)
-                parts.append(self._vote(fitted, *search.kneighbors(values), context=context))
+                distances, neighbours = search.kneighbors(values)
+                parts.append(self._vote(fitted, distances, neighbours, context))
         predicted = np.concatenate(parts)
         if not context.kind.probabilistic:
             return predicted

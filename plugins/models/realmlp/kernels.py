@@ -18,7 +18,7 @@ from harness import Array
 ACTIVATIONS = ("selu", "silu", "mish")
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_OPTIONS = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def _kernel(function: _Function) -> _Function:
@@ -26,7 +26,7 @@ def _kernel(function: _Function) -> _Function:
 
 
 def _scalar(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(_Function, numba.njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})(function))
 
 
 def _widen(stored: Any) -> Any:

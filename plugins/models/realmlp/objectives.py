@@ -27,7 +27,7 @@ class Classes:
         return self.read(outputs).sub_(targets, alpha=1 - smoothing).sub_(smoothing / self.size)
 
     def read(self, outputs: Tensor) -> Tensor:
-        return outputs.unflatten(-1, (self.groups, self.size)).softmax(-1).flatten(-2)
+        return torch.unflatten(outputs, -1, (self.groups, self.size)).softmax(-1).flatten(-2)
 
     def losses(self, readings: Tensor, targets: Tensor) -> Tensor:
         return -(targets * readings.clamp_min(1e-7).log()).sum(-1)
