@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.toy import Toy
+
 
 @pytest.fixture(scope="session")
 def real_data():
@@ -10,3 +12,9 @@ def real_data():
     if not folder:
         pytest.skip("HARNESS_REAL_DATA is unset")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def toy(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Toy.create(tmp_path)

@@ -42,8 +42,9 @@ def _describe(column: Column) -> dict[str, Any]:
         return {"levels": sorted(column.categories[seen])}
     numbers = _numbers(column)
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
-    is_far = np.isfinite(low) and (column.dtype.kind == "M" or abs(low) > _FAR_FROM_ZERO * min(high - low, 100))
-    return {"offset": float(low) if is_far and high > low else 0.0}
+    nearest = np.clip(0, low, high)
+    is_far = column.dtype.kind == "M" or abs(nearest) > _FAR_FROM_ZERO * min(high - low, 100)
+    return {"offset": float(nearest) if high > low and is_far else 0.0}
 
 
 def _source(column: Column, described: dict[str, Any]) -> Array:
