@@ -8,6 +8,7 @@ import pandas as pd
 
 from harness.contracts.metric import Truth
 from harness.contracts.plugin import Array
+from harness.report.formats import score
 from harness.report.plots import Plot, plot, series
 from harness.report.workings import sampled
 
@@ -98,7 +99,7 @@ def _quantile(truth: Truth, oof: Array, weights: Array) -> list[Plot]:
     if len(levels) > 1:
         covered = np.average((oof[:, 0] <= truth.y[:, 0]) & below[:, -1], weights=weights)
         width = np.average(oof[:, -1] - oof[:, 0], weights=weights)
-        note = f"The {levels[-1] - levels[0]:.0%} band holds {covered:.1%} of outcomes, and is {width:.4g} wide."
+        note = f"The {levels[-1] - levels[0]:.0%} band holds {covered:.1%} of outcomes, and is {score(width)} wide."
     shown = np.unique(np.linspace(0, len(levels) - 1, _MOST_LINES).round().astype(int))
     lines = [
         series(truth.task.output_names()[output], *binned_means(middle, below[:, output], weights), colour=colour)

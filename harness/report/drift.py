@@ -3,6 +3,7 @@
 Half of each side's sample teaches, and the other half is scored. An AUC of 0.5 means that they look alike.
 """
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,7 +56,7 @@ def drift(study: Study, workings: Workings) -> list[dict[str, Any]]:
         alone = workings.part(f"drift from {label} by column", 0.4, inputs, by_column, data, other, most)
         overall = adversary and workings.part(
             f"the model that tells train from {label}",
-            3.0,  # Most of it may go on importing the family's library.
+            0.5 if _is_imported(adversary) else 3.0,
             (inputs, fingerprint(adversary)),
             by_model,
             *(data, other, most, adversary),
@@ -92,6 +93,11 @@ def by_model(data: Data, other: slice, most: int, model: Model) -> dict[str, Any
     used = model.importance(fitted)
     shares = {} if used is None or not used.any() else dict(zip(sides.columns, used / used.sum(), strict=True))
     return {"auc": sides.auc(model.predict(fitted, x.take(~sides.taught), context)), "shares": shares}
+
+
+def _is_imported(model: Model) -> bool:
+    """Importing a family's library takes longer than this fit."""
+    return all(library in sys.modules for library in fingerprint(model)["libraries"])
 
 
 def _sides(data: Data, other: slice, most: int) -> _Sides:

@@ -14,6 +14,7 @@ from harness.fitting.fold_model import FoldModel
 from harness.fitting.heads import head_kinds
 from harness.fitting.job import Job
 from harness.kinds import Multiclass
+from harness.report.formats import column_label
 from harness.report.plots import Plot, plot, series
 from harness.report.workings import Workings, sampled
 from harness.result import Result
@@ -39,6 +40,11 @@ def explanations(result: Result, workings: Workings) -> dict[str, dict[str, Any]
         task, rows = result.plan.members[name].problem.task, settings.explained_rows
         inputs = job.key, result.members[name].oof, fingerprint(task.metric), task.output_names(), task.targets, rows
         if explained := workings.part(f"the explanation of {name}", 10.0, inputs, explain_fit, result, job, rows):
+            stack = result.plan.members[name].settings.stack
+            for feature in explained["features"]:
+                feature["name"] = column_label(feature["name"], stack)
+            for chart in explained["plots"]:
+                chart["title"] = column_label(chart["title"], stack)
             found[name] = explained
     return found
 

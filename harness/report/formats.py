@@ -1,6 +1,8 @@
 """Numbers as the page shows them. What is missing or undefined shows as nothing."""
 
 import math
+import re
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -23,7 +25,7 @@ def score(value: float | None, like: float | None = None) -> str:
         return ""
     size = abs(like if like is not None and known(like) else value) or 0.5
     decimals = min(max(4 - math.floor(math.log10(size)), 0), 12)
-    return f"{value:,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
+    return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def signed(value: float | None, like: float | None = None) -> str:
@@ -48,6 +50,12 @@ def duration(seconds: float | None) -> str:
 
 def listed(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
+def column_label(column: str, stack: Sequence[str]) -> str:
+    """A second-level member's column under the name of the member whose predictions it holds."""
+    found = re.fullmatch(r"stack\[(\d+)\](.*)", column)
+    return stack[int(found[1])] + found[2] if found and int(found[1]) < len(stack) else column
 
 
 def section_view(section: Section) -> dict[str, Any]:

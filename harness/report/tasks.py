@@ -15,6 +15,7 @@ from harness.finished import Finished
 from harness.report import comparison
 from harness.report.calibration import calibration
 from harness.report.comparison import Scoring
+from harness.report.formats import column_label
 from harness.report.workings import Workings
 from harness.statistics import direction
 from harness.store.keys import digest
@@ -109,7 +110,7 @@ def importance(members: Mapping[str, Finished], weights: Mapping[str, float]) ->
     names = sorted(names, key=lambda name: -weights.get(name, 0))[:_MOST_IMPORTANCES]
     if not names:
         return None
-    table = pd.DataFrame({name: members[name].meta["importance"] for name in names})
+    table = pd.DataFrame({name: _labelled_importance(members[name].meta) for name in names})
     counted = pd.Series({name: max(weights.get(name, 0), 0) for name in names})
     weighted = bool(counted.any())
     counted = counted if weighted else counted + 1
@@ -121,6 +122,11 @@ def importance(members: Mapping[str, Finished], weights: Mapping[str, float]) ->
 def on_shared_rows(scoring: Scoring, members: Mapping[str, Finished]) -> Scoring:
     shared = np.all([scoring.folds >= 0, *(each.covered for each in members.values())], axis=0)
     return replace(scoring, folds=np.where(shared, scoring.folds, -1))
+
+
+def _labelled_importance(meta: Mapping[str, Any]) -> dict[str, float]:
+    stack = meta.get("config", {}).get("stack", ())
+    return {column_label(column, stack): share for column, share in meta["importance"].items()}
 
 
 def _inputs(scoring: Scoring, oofs: Mapping[str, Array]) -> str:

@@ -28,7 +28,7 @@ def task_findings(view: Mapping[str, Any]) -> Iterator[Finding]:
         best, second = members[:2]
         lead = "is the best member" if second.tone == "bad" else "leads, within the noise"
         yield Finding("plain", f"{best.name} {lead}.", f"Next is {second.name}: {_evidence(second)}.")
-    elif final and members:
+    elif final and members and not view.get("baselines"):
         yield Finding("plain", f"{members[0].name} stands alone.", "There was nothing to blend it with.")
     if ensemble and ensemble["overlays"]:
         yield _overlays(ensemble, ensemble["score"])
