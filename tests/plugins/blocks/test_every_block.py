@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from harness import PART, FittedBlock
+from harness.store.keys import digest
+from harness.store.store import Store
 from harness_plugins.blocks.bins import Bins
 from harness_plugins.blocks.categories import Categories
 from harness_plugins.blocks.counts import Counts
@@ -61,16 +63,6 @@ def same_values(left, right):
     )
 
 
-def is_plain(state):
-    if isinstance(state, dict):
-        return all(isinstance(key, str) and is_plain(value) for key, value in state.items())
-    if isinstance(state, list):
-        return all(map(is_plain, state))
-    if isinstance(state, np.ndarray):
-        return state.dtype != object
-    return state is None or isinstance(state, str | int | float | pd.DataFrame)
-
-
 @every_block
 def test_a_new_file_coded_differently_gets_the_values_of_test(block, frame):
     whole, test = run(block, frame, outcome(frame)), frame[PART] == "test"
@@ -79,12 +71,14 @@ def test_a_new_file_coded_differently_gets_the_values_of_test(block, frame):
 
 
 @every_block
-def test_columns_are_new_and_typed_and_the_state_is_plain(block, frame):
+def test_columns_are_new_and_typed_and_the_state_survives_the_store(block, frame, tmp_path):
     given = frame[inputs(block, frame)]
     before = given.copy(deep=True)
     state = block.learn(given, outcome(frame)) if isinstance(block, FittedBlock) else block.learn(given)
     added = block.apply(given, state)
-    assert is_plain(state)
+    store, test = Store(tmp_path, ()), frame[PART] == "test"
+    store.put("blocks", digest("state"), {"state": state})
+    same_values(block.apply(recoded(given[test]), store.get("blocks", digest("state"))["state"]), added[test])
     assert added.index.equals(frame.index)
     assert not set(added) & set(frame)
     for name in added:
