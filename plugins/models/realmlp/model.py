@@ -49,10 +49,15 @@ class RealMLP(Model):
         from harness_plugins.models.realmlp import fitting
 
         recipe = self.settings(context.kind)
+        rounds = recipe.epochs
         if self.steps:
             steps_an_epoch = max(len(train.y) // recipe.batch_size, 1)
             recipe = replace(recipe, epochs=max(round(self.steps / steps_an_epoch), self.epochs or 1))
-        return fitting.fit(train, valid, context, recipe, self.precision)
+            # A refit on more rows has fewer epochs. Counting in steps stops it at the same point of the rate's cycles.
+            rounds = max(self.steps, recipe.epochs)
+        stop = context.rounds and max(round(context.rounds * recipe.epochs / rounds), 1)
+        fitted = fitting.fit(train, valid, replace(context, rounds=stop), recipe, self.precision)
+        return fitted | {"round": round(fitted["epoch"] * rounds / recipe.epochs)}
 
     def predict(self, fitted: State, x: Matrix, context: Context) -> Array:
         from harness_plugins.models.realmlp import fitting
@@ -64,7 +69,7 @@ class RealMLP(Model):
         return replace(published(self.recipe, kind), **given)
 
     def kept_round(self, fitted: State) -> int:
-        return int(fitted["epoch"])
+        return int(fitted["round"])
 
     def has_gpu(self) -> bool:
         import torch

@@ -11,6 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from harness import Context, HarnessError
+from harness.code.local import begin_run
+from harness.fingerprint import fingerprint
 from harness_plugins.models.estimator import Estimator
 from tests.plugins.models.problems import KINDS, loss, problem
 
@@ -22,7 +24,7 @@ def predictions(model, name="binary", train=None, seed=0):
 
 
 def described(estimator, **fields):
-    return json.dumps(Estimator(estimator=estimator, **fields).model_dump(mode="json"), allow_nan=False)
+    return json.dumps(fingerprint(Estimator(estimator=estimator, **fields)))
 
 
 def flipped_and_favoured():
@@ -53,7 +55,7 @@ def test_the_members_seed_reaches_nested_estimators():
     assert not np.allclose(predictions(model), predictions(model, seed=1))
 
 
-def test_the_description_holds_whatever_could_change_a_fit():
+def test_the_key_holds_whatever_could_change_a_fit():
     def scaled_by(factor):
         return make_pipeline(FunctionTransformer(lambda x: factor * x), Ridge())
 
@@ -68,12 +70,13 @@ def test_the_description_holds_whatever_could_change_a_fit():
     assert len(set(descriptions)) == len(descriptions)
 
 
-def test_editing_a_local_estimator_changes_the_description(tmp_path, monkeypatch):
+def test_editing_a_local_estimator_changes_the_key(tmp_path, monkeypatch):
     source = tmp_path / "local_ridge.py"
     source.write_text("from sklearn.linear_model import Ridge\nclass Mine(Ridge): pass\n")
     monkeypatch.syspath_prepend(tmp_path)
     before = described("local_ridge.Mine")
-    source.write_text(source.read_text().replace("pass", "def predict(self, x): return 0"))
+    source.write_text(source.read_text().replace("pass", "predict = None"))
+    begin_run()
     assert described("local_ridge.Mine") != before
 
 

@@ -91,7 +91,14 @@ def test_the_seed_matters_and_the_thread_count_does_not():
 @pytest.mark.parametrize(("steps", "epochs", "expected"), [(40, None, 4), (40, 6, 6), (1, None, 1)])
 def test_steps_choose_the_epochs(steps, epochs, expected):
     model = RealMLP(layers=(8,), batch_size=60, steps=steps, epochs=epochs)
-    assert model.kept_round(model.fit(problem("binary"), None, Context(KINDS["binary"]))) == expected
+    assert model.fit(problem("binary"), None, Context(KINDS["binary"]))["epoch"] == expected
+
+
+def test_a_refit_on_more_rows_stops_at_the_same_point_of_the_schedule():
+    model, context = RealMLP(layers=(8,), batch_size=60, steps=100), Context(KINDS["binary"], rounds=40)
+    fewer, more = (model.fit(problem("binary", rows), None, context) for rows in (300, 600))
+    assert (fewer["epoch"], more["epoch"]) == (8, 4)
+    assert model.kept_round(fewer) == model.kept_round(more) == 40
 
 
 @pytest.mark.parametrize("columns", [[0], [2], [3], [4]], ids=["number", "one_hot", "embedded", "constant"])
