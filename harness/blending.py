@@ -123,13 +123,14 @@ def _try(name: str, blender: Blender, oof: Array, truth: Truth, folds: Array, pa
         apply=lambda state, rows: blender.apply(prepared.take(rows, axis=1), state, task),
     )
     state = blender.fit(prepared, truth)
-    predicted = cross_fit(step, part, outputs)
+    in_sample = blender.apply(prepared, state, task)
+    predicted = pooled(task, [cross_fit(step, part, outputs)] * (part.max() + 1), in_sample, part)
     return _Candidate(
         name,
         blender,
         state,
         predicted,
-        in_sample=score(truth, blender.apply(prepared, state, task), folds),
+        in_sample=score(truth, in_sample, folds),
         loss=task.metric.search_loss(truth)(predicted),
         losses_without=[
             task.metric.search_loss(truth.take(rows))(inner) for rows, inner in inner_cross_fits(step, part, outputs)

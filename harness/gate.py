@@ -13,7 +13,7 @@ from harness.contracts.metric import Task, Truth
 from harness.contracts.plugin import Array, State
 from harness.cross_fitting import Step, cross_fit, inner_cross_fits, nested_parts, pooled
 from harness.errors import HarnessError, suggest
-from harness.statistics import direction, paired_bootstrap, score
+from harness.statistics import direction, paired_bootstrap, parts, score
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _step(name: str, overlay: Overlay, base: Array, frame: pd.DataFrame, truth: 
             raise HarnessError(f"Overlay '{name}' reads '{column}', which is no column. {suggest(column, frame)}")
     inputs = frame[overlay.inputs()].reset_index(drop=True)
     return Step(
-        fit=lambda rows: overlay.fit(base[rows], inputs.take(rows), truth.take(rows), part[rows]),
+        fit=lambda rows: overlay.fit(base[rows], inputs.take(rows), truth.take(rows), parts(part[rows], 2, 5)),
         apply=lambda state, rows: overlay.apply(base[rows], inputs.take(rows), state, truth.task),
     )
 

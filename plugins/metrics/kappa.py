@@ -18,7 +18,7 @@ class QuadraticKappa(ConfusionMetric):
         by_chance = ((true @ distances) * said).sum(axis=-1)
         return 1 - ratio((tables * distances).sum(axis=(-2, -1)) * true.sum(axis=-1), by_chance, np.nan)
 
-    def fit_rule(self, truth: Truth, predicted: Array) -> State:
+    def tune(self, truth: Truth, predicted: Array) -> State:
         columns = zip(_positions(truth.task, predicted).T, truth.y.T.astype(np.intp), strict=True)
         return np.array([self.cuts(truth, *column) for column in columns])
 

@@ -55,6 +55,9 @@ class ConfusionMetric(WeightedMetric):
     greater_is_better = True
     submits = "label"
 
+    tuned: bool = True
+    """With false, the likeliest label is taken as it is."""
+
     @abstractmethod
     def merit(self, tables: Array, task: Task) -> Array:
         """The scores of confusion matrices shaped (..., true, said)."""
@@ -67,6 +70,9 @@ class ConfusionMetric(WeightedMetric):
         )
 
     def fit_rule(self, truth: Truth, predicted: Array) -> State:
+        return self.tune(truth, predicted) if self.tuned else None
+
+    def tune(self, truth: Truth, predicted: Array) -> State:
         linked, true = truth.task.kind.link(predicted), truth.y.astype(np.intp)
         if isinstance(truth.task.kind, Multiclass):
             return class_offsets(linked, true[:, 0], row_weights(truth), lambda tables: self.merit(tables, truth.task))
