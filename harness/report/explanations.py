@@ -20,8 +20,9 @@ from harness.report.workings import Workings, sampled
 from harness.result import Result
 from harness.statistics import direction
 
-_SHAP_ROWS = 250
-_MOST_PERMUTED = 30
+_FEW_ROWS = 250
+_MOST_SCREENED = 200
+_MOST_PERMUTED = 12
 _SHUFFLES = 3
 _GRID = 12
 _MOST_LINES = 5
@@ -68,8 +69,11 @@ def explain_fit(result: Result, job: Job, most_rows: int) -> dict[str, Any]:
         return direction(metric) * float(metric.score(truth, metric.decide(problem.task, model.predict(matrix), rule)))
 
     table = pd.DataFrame({"name": model.columns, "shap": _shap_shares(model, x)})
-    table["free"] = table["name"].map(finished.meta["importance"])
-    table = table.sort_values(["shap", "free"], ascending=False, kind="stable").head(_MOST_PERMUTED)
+    table["own"] = table["name"].map(finished.meta["importance"])
+    table = table.sort_values(["shap", "own"], ascending=False, kind="stable")
+    if table["shap"].isna().all() and len(table) > _MOST_PERMUTED:
+        table = table.loc[_by_influence(model, x, table.index[:_MOST_SCREENED])]
+    table = table.head(_MOST_PERMUTED)
     intact, random = merit(x), np.random.default_rng(0)
     table["drop"] = [
         intact - np.mean([merit(_shuffled(x, column, random)) for _ in range(_SHUFFLES)]) for column in table.index
@@ -86,13 +90,21 @@ def explain_fit(result: Result, job: Job, most_rows: int) -> dict[str, Any]:
 
 
 def _shap_shares(model: FoldModel, x: Matrix) -> Array:
-    some = Matrix(x.values[sampled(np.arange(len(x.values)), _SHAP_ROWS)], x.levels)
+    some = Matrix(x.values[sampled(np.arange(len(x.values)), _FEW_ROWS)], x.levels)
     total = np.zeros(len(x.levels))
     for head, kind in zip(model.heads, head_kinds(model.model, model.context.kind), strict=True):
         context = replace(model.context, kind=kind if head.classes is None else Multiclass(len(head.classes)))
         if head.fitted is not None and (values := model.model.contributions(head.fitted, some, context)) is not None:
             total += np.abs(values).mean(axis=0).sum(axis=1)
     return total / (total.sum() or np.nan)
+
+
+def _by_influence(model: FoldModel, x: Matrix, columns: pd.Index) -> pd.Index:
+    """Where there is no SHAP: these columns in order of how far one shuffle moves a few rows' predictions."""
+    some, random = x.take(sampled(np.arange(len(x.values)), _FEW_ROWS)), np.random.default_rng(0)
+    intact = model.predict(some)
+    moves = [np.abs(model.predict(_shuffled(some, column, random)) - intact).mean() for column in columns]
+    return columns[np.argsort(moves)[::-1]]
 
 
 def _shuffled(x: Matrix, column: int, random: np.random.Generator) -> Matrix:
@@ -118,7 +130,7 @@ def _dependence(model: FoldModel, task: Task, frame: pd.DataFrame, x: Matrix, na
     predicted = np.array([model.predict(_with_column(x, column, x.values[row, column])) for row in grid.index])
     outputs, label = task.output_names(), "mean chance" if task.kind.probabilistic else "mean prediction"
     if task.kind.name == "survival":
-        predicted, outputs, label = np.expm1(predicted[:, :, :1]), ("",), "median time"
+        predicted, outputs, label = np.expm1(predicted[:, :, :1]), ("",), "predicted median time"
     means = predicted.mean(axis=1)
     is_number, is_date = grid.dtype.kind == "f", grid.dtype.kind == "M"
     at, levels = (grid, []) if is_number else (np.arange(len(grid)), (grid.dt.date if is_date else grid).astype(str))

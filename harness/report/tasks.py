@@ -25,6 +25,7 @@ from harness.summary import describe_ensemble
 _FINAL = ""
 _MOST_FEATURES = 15
 _MOST_IMPORTANCES = 8
+_SECONDS_A_CELL = 1e-8
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,9 @@ def _standings(
     resampled = {name: oofs[name] for name in (*members[: comparison.MOST_INTERVALS], _FINAL) if name in oofs}
     sizes = workings.settings.rows, workings.settings.resamples
     arguments = scoring, resampled, reference, *sizes
-    margins = workings.part(f"intervals for {title}", 0.5, (inputs, sizes), comparison.margins, *arguments)
+    cells = len(resampled) * min(len(scoring.folds), sizes[0]) * scoring.truth.task.kind.outputs
+    seconds = 0.1 + cells * sizes[1] * _SECONDS_A_CELL
+    margins = workings.part(f"intervals for {title}", seconds, (inputs, sizes), comparison.margins, *arguments)
     margins, base = margins or {"score": {}, "gain": {}}, scores[reference]
     sign = direction(scoring.truth.task.metric)
     return {
