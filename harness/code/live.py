@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from functools import cached_property, reduce
 from importlib.util import resolve_name
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, GetSetDescriptorType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -35,9 +35,10 @@ _DERIVED = (
     *("__signature__", "__slotnames__", "__static_attributes__", "__weakref__", "_abc_impl", "model_computed_fields"),
     "model_fields",
 )
-_INERT = (type(threading.Lock()), type(threading.RLock()), weakref.WeakKeyDictionary, weakref.WeakValueDictionary)
+_LOCKS = type(threading.Lock()), type(threading.RLock())
+_INERT = (*_LOCKS, GetSetDescriptorType, weakref.WeakKeyDictionary, weakref.WeakValueDictionary)
 _UNTRACEABLE = ("__import__", "eval", "exec", "globals")
-_HEAP_TYPE = 1 << 9
+_IMMUTABLE_TYPE = 1 << 8
 
 
 class Reach:
@@ -92,6 +93,12 @@ class Reach:
             return [each(value.columns), each(value.index), [each(column.array) for _, column in value.items()]]
         if isinstance(value, pd.Series):
             return [each(value.name), each(value.index), each(value.array)]
+        if isinstance(value, pd.Index):
+            return [each(tuple(value.names)), str(value.dtype), each(value.to_numpy())]
+        if isinstance(value, pd.Categorical):
+            return [each(value.codes), each(value.categories), value.ordered]
+        if isinstance(value, pd.api.extensions.ExtensionArray):
+            return [str(value.dtype), each(value.to_numpy()), each(np.asarray(value.isna()))]
         if isinstance(value, BaseModel):
             named = [self.named(path) for path in value.imports()] if isinstance(value, Plugin) else []
             return [each(kind), each(fields_of(value)), named]
@@ -123,9 +130,9 @@ class Reach:
     def _by_name(self, value: Any) -> Any:
         """Installed code and libraries go by name, unless the name now stands for something else."""
         module, name = str(value.__module__), value.__qualname__
+        is_compiled = isinstance(value, type) and value.__flags__ & _IMMUTABLE_TYPE
         if origin_of(module) == "local":
-            return None
-        is_compiled = isinstance(value, type) and not value.__flags__ & _HEAP_TYPE
+            return [name, _compiled(sys.modules.get(module))] if is_compiled else None
         if not is_compiled and look_up(module, name) is not value:
             return None
         if origin_of(module) == "installed" or (isinstance(value, type) and issubclass(value, Plugin)):
@@ -217,7 +224,7 @@ class Reach:
             ) from None
         if isinstance(reduced, str):
             module = sys.modules.get(getattr(value, "__module__", None) or kind.__module__)
-            return [reduced, self.describe(kind), module and self._import(module.__name__, (reduced,), module)]
+            return [reduced, kind.__name__, module and self._import(module.__name__, (reduced,), module)]
         return [self.describe(list(part) if isinstance(part, Iterator) else part) for part in reduced]
 
 
@@ -238,7 +245,7 @@ def _contents(cell: CellType) -> list[Any]:
         return []
 
 
-def _compiled(module: ModuleType) -> str | None:
+def _compiled(module: ModuleType | None) -> str | None:
     """A local extension module has no bytecode to follow, so its file counts."""
     path = getattr(module, "__file__", None) or ""
     return digest(np.frombuffer(Path(path).read_bytes(), np.uint8)) if path.endswith((".so", ".pyd")) else None

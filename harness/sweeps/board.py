@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from harness.console import Console
@@ -57,9 +58,6 @@ def ranked(records: list[Record]) -> list[Record]:
 
 
 def show_ranking(console: Console, records: list[Record]) -> None:
-    rows = [
-        (each.number, each.label, each.metric, each.score, each.fits_run, each.fits_cached)
-        + ("failed" if each.failed else each.folder,)
-        for each in ranked(records)
-    ]
+    shown = attrgetter("number", "label", "metric", "score", "fits_run", "fits_cached")
+    rows = [(*shown(each), "failed" if each.failed else each.folder) for each in ranked(records)]
     console.table("Sweep", ["job", "values", "metric", "score", "fits run", "cached", "results"], rows)

@@ -1,0 +1,1 @@
+"""Configs that join the harness's own."""
