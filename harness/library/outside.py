@@ -79,7 +79,7 @@ def require_one_order(members: Mapping[str, Finished]) -> None:
     train = _agreement([member.oof[scored[:: len(scored) // _ROWS_COMPARED + 1], 0] for member in members.values()])
     test = _agreement([member.test[:: len(member.test) // _ROWS_COMPARED + 1, 0] for member in members.values()])
     for name, on_train, on_test in zip(members, train, test, strict=True):
-        if name in suspects and max(on_train, on_test) > 0.6 and min(on_train, on_test) < 0.25:
+        if name in suspects and max(on_train, on_test) > 0.5 and min(on_train, on_test) < 0.2:
             raise MismatchError(
                 f"The predictions of {name} correlate with the other members' by {on_train:.2f} on train and "
                 f"{on_test:.2f} on test, so one side's rows are in another order. Save them in the competition's "

@@ -18,7 +18,7 @@ from harness.tables import read_table
 
 LABELS = "labels.npy"
 FORMS = {"csv": ("oof_{}.csv", "sub_{}.csv"), "npy": ("{}_oof.npy", "{}_test.npy")}
-_LABEL_NAMES = {"label", "labels", "target", "true", "y", "y_true"}
+_LABEL_NAMES = ("y_true", "true", "label", "labels", "y", "target")
 _FOLD_NAMES = {"fold", "kfold"}
 
 
@@ -95,8 +95,9 @@ def label_columns(cells: pd.DataFrame, task: Task) -> list[str]:
     spare = cells.shape[1] - task.kind.outputs
     if len(task.targets) > 1:
         return list(task.targets) if spare == len(task.targets) and set(task.targets) <= set(cells) else []
-    named = [name for name in cells if str(name).casefold() in {*_LABEL_NAMES, task.targets[0].casefold()}]
-    return named[-1:] if spare == 1 and len(named) == 1 else []
+    # Predictions are often headed by the target's name too, so a plainer name for labels goes first.
+    wanted = (*_LABEL_NAMES, task.targets[0].casefold())
+    return [name for each in wanted for name in cells if str(name).casefold() == each][:1] if spare > 0 else []
 
 
 def check_labels(given: Array, truth: Truth, path: Path) -> None:
