@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
+
 from harness import Array, HarnessError, Kind, Matrix, Model, State
 
 
@@ -63,6 +65,7 @@ def scaled_columns(x: Matrix, *, sparse: bool, max_levels: int | None = None) ->
 
     numbers = [column for column, levels in enumerate(x.levels) if not levels]
     categories = [column for column, levels in enumerate(x.levels) if levels]
+    gaps = [column for column in numbers if np.isnan(x.values[:, column]).any()]
     return ColumnTransformer(
         [
             (
@@ -70,7 +73,7 @@ def scaled_columns(x: Matrix, *, sparse: bool, max_levels: int | None = None) ->
                 make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()),
                 numbers,
             ),
-            ("gaps", MissingIndicator(error_on_new=False), numbers),
+            ("gaps", MissingIndicator(features="all"), gaps),
             ("levels", OneHotEncoder(handle_unknown="ignore", max_categories=max_levels), categories),
         ],
         sparse_threshold=float(sparse),

@@ -86,6 +86,16 @@ def test_a_few_rows_and_an_empty_column_are_enough(model, name):
 
 
 @each_model
+@pytest.mark.parametrize("columns", [[0, 3], [0], [3]], ids=["both", "number", "category"])
+def test_training_needs_no_missing_value_and_no_column_of_each_sort(model, columns):
+    rows, context = problem("binary", 100), Context(KINDS["binary"])
+    x = Matrix(np.nan_to_num(rows.x.values[:, columns]), tuple(rows.x.levels[column] for column in columns))
+    fitted = model.fit(replace(rows, x=x), None, context)
+    x.values[0] = np.nan
+    assert np.isfinite(model.predict(fitted, x, context)).all()
+
+
+@each_model
 @pytest.mark.skipif(which("nvidia-smi") is not None, reason="this machine may have a GPU")
 def test_no_gpu_is_found_where_there_is_none(model):
     assert model.has_gpu() is False
