@@ -13,6 +13,7 @@ from harness_plugins.portfolios.profile import Profile, profile_of
 Spec = dict[str, Any]
 
 _SMALL_ROWS = 4000
+_LARGE_ROWS = 100_000
 _LIGHT_WORK = 25_000
 _HEAVY_WORK = 300_000
 _FAMILIES = {"quantile": ("lightgbm", "xgboost", "catboost", "realmlp", "linear"), "survival": ("xgboost",)}
@@ -60,8 +61,8 @@ class _Sizes:
         return {"learning_rate": rate, "rounds": round(200 / rate), "patience": max(round(2 / rate), 10)}
 
     def _share(self, share: float) -> float:
-        """A share of the columns that leaves a tree at least four."""
-        return round(min(max(share, 4 / len(self.profile.levels)), 1), 2)
+        """A share of the columns that leaves a tree at least three."""
+        return round(min(max(share, 3 / len(self.profile.levels)), 1), 2)
 
     def _penalties(self) -> Spec:
         # An L1 penalty is in the gradient's units, which only for classes are the same in every competition.
@@ -116,6 +117,7 @@ def _members(sizes: _Sizes) -> dict[str, Spec]:
     # Each is (name, member, whether it belongs at this place in the order). A name counts where it first does.
     process = member("plain", {"plugin": "gaussian_process", "steps": round(20 / max(sizes.haste, 1))})
     catboost = member("plain", sizes.catboost())
+    realmlp = member("lean", sizes.realmlp("default"))
     linear = member("text", {"plugin": "linear", "C": 0.05, "alpha": 30, "max_levels": 100})
     order = [
         ("lgb_first", member("lean", sizes.lightgbm(0.5, pace=3, rounds=60)), profile.work > _HEAVY_WORK),
@@ -127,14 +129,20 @@ def _members(sizes: _Sizes) -> dict[str, Spec]:
         ("lgb_random", member("lean", sizes.lightgbm(0.7, size=2, extra_trees=True, min_child_samples=5)), small),
         ("linear", linear, small),
         ("lgb_pairs", member("pairs", sizes.lightgbm(0.25), seeds=[2]), True),
-        ("lgb_ratios", member("ratios", sizes.lightgbm(0.3, subsample=0.8), seeds=[6]), True),
-        ("realmlp", member("lean", sizes.realmlp("default")), True),
+        ("realmlp", realmlp, profile.rows >= 5 * _SMALL_ROWS),
+        ("xgb_narrow", member("lean", sizes.xgboost(0.2, deeper=1), seeds=[7]), True),
         ("catboost", catboost, not slow_catboost),
         ("xgb_encoded", member("encoded", sizes.xgboost(0.2, deeper=1), seeds=[3]), True),
         ("gaussian_process", process, profile.rows < 2 * _SMALL_ROWS),
+        ("realmlp", realmlp, True),
+        ("lgb_ratios", member("ratios", sizes.lightgbm(0.3, subsample=0.8), seeds=[6]), True),
         ("extra_trees", member("text", sizes.extra_trees()), profile.work <= _HEAVY_WORK),
         ("catboost", catboost, True),
-        ("realmlp_encoded", member("encoded", sizes.realmlp("s6e5"), seeds=[1]), True),
+        (
+            "realmlp_encoded",
+            member("encoded", sizes.realmlp("s6e5" if profile.rows > _LARGE_ROWS else "default"), seeds=[1]),
+            True,
+        ),
         ("linear", linear | {"matrix": "pairs"}, True),
         ("xgb_slow", member("lean", sizes.xgboost(0.25, pace=0.4, deeper=1), seeds=[4]), True),
         ("lgb_slow", member("text", sizes.lightgbm(0.3, pace=0.4, subsample=0.8), seeds=[5]), True),
