@@ -64,11 +64,15 @@ def origin_of(module: str) -> Literal["installed", "library", "local"]:
 @cache
 def locate(name: str) -> ModuleSpec | None:
     """Find a module without importing it or its parent packages."""
-    parent, _, _ = name.rpartition(".")
+    parent, _, child = name.rpartition(".")
     if not parent:
         return getattr(sys.modules[name], "__spec__", None) if name in sys.modules else find_spec(name)
     folders = getattr(locate(parent), "submodule_search_locations", None)
-    return PathFinder.find_spec(name, list(folders)) if folders else None
+    # A folder without `__init__.py` would ask for its parent module under its full name, and later look again.
+    spec = PathFinder.find_spec(child, list(folders)) if folders else None
+    if spec is not None and spec.submodule_search_locations is not None:
+        spec.submodule_search_locations = list(spec.submodule_search_locations)
+    return spec
 
 
 def versions(packages: set[str]) -> dict[str, str]:

@@ -82,15 +82,17 @@ def _enter_hydra(arguments: list[str], sweep: Sweep, announce: Callable[[], None
         _run_task(config, sweep)
 
     # Without HYDRA_FULL_ERROR, Hydra prints errors in its own words and exits.
-    with (
-        patch.object(sys, "argv", ["python -m harness", *arguments]),
-        patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
-        config_errors(),
-    ):
-        try:
+    try:
+        with (
+            patch.object(sys, "argv", ["python -m harness", *arguments]),
+            patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
+            config_errors(),
+        ):
             hydra.main(f"pkg://{CONFIG_PACKAGE}", "config", version_base="1.3")(task)()
-        except (OSError, ValueError) as error:
-            raise HarnessError(str(error)) from error
+    except BrokenPipeError:
+        raise
+    except (OSError, ValueError) as error:
+        raise HarnessError(str(error)) from error
 
 
 # Set in the parent only: the task is sent to other processes, and can hold no thread.

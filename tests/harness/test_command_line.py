@@ -1,0 +1,55 @@
+"""Each mistake gets one short message and a non-zero exit."""
+
+import pytest
+
+from harness.__main__ import main
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["+experiment=heavy_stak"], "no experiment 'heavy_stak'. Did you mean 'heavy_stack'?"),
+        (["experiment=toy"], "Write +experiment=NAME"),
+        (["efort=quick"], "efort is not in the config. Did you mean 'effort'"),
+        (["+efort=quick"], "efort is not a setting. Did you mean 'effort'?"),
+        (["effort=fast"], "Choose from: quick, standard, max"),
+        (["heavy_stack"], "The override 'heavy_stack' cannot be read"),
+        (["data.dir=a(1)"], "inner quotes"),
+        (["only=a,b"], "Write a list as [a,b]"),
+        (["data=toy"], "data is a section"),
+        (["~members.absent"], "members.absent"),
+        (["name=${absent}"], "name: Interpolation key 'absent' not found"),
+        (["+experiment=crooked"], "crooked.yaml"),
+        (["executor=ray"], "no executor 'ray'. Choose from: dask, local"),
+        (["command=plann"], "Did you mean 'plan'?"),
+        (["+experiment=toy", "executor=dask"], "needs executor.address"),
+        (["+experiment=planes", "members.first.model.plugin=absent:Plane"], "No module named 'absent'"),
+        (["-m", "+experiment=toy,absent"], "no experiment 'absent'"),
+        (["-m", "folds.cont=2,3"], "Did you mean 'count'"),
+        (["-m", "hydra/launcher=jobib"], "Did you mean 'joblib'?"),
+        (["-m", "folds.count=range("], "cannot be read"),
+        (["--resolve"], "--cfg"),
+    ],
+)
+def test_a_mistake(toy, capsys, arguments, message):
+    (toy.folder / "conf/experiment/crooked.yaml").write_text("members: {a: [}\n")
+    with pytest.raises(SystemExit) as caught:
+        main(arguments)
+    said = caught.value.code
+    assert said.startswith("Error: ")
+    assert message in said
+    assert (len(said) < 400, "\n" in said, capsys.readouterr().err) == (True, False, "")
+
+
+def test_help_names_the_users_experiments_and_says_what_each_command_does(toy, capsys):
+    main(["--help"])
+    page = capsys.readouterr().out
+    assert "planes, toy" in page
+    commands = page.partition("Commands\n")[2].partition("\n\n")[0].splitlines()
+    assert "  plan      what is cached, what would run and why" in commands
+    assert all(len(line.split()) > 3 for line in commands)
+
+
+def test_the_config_can_be_printed(toy, capsys):
+    main(["+experiment=toy", "--cfg", "job", "--resolve"])
+    assert "plugin: target_encoding" in capsys.readouterr().out
