@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/installed
 # Tests run side by side, so each keeps to one thread.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto
 
-.PHONY: run test test-slow lint
+.PHONY: run test test-slow lint wheels
 
 run: $(INSTALLED)
 	$(BIN)/python -m harness +experiment=heavy_stack $(ARGS)
@@ -21,6 +21,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheels: $(INSTALLED)
+	$(BIN)/python examples/kaggle/build_wheels.py wheels
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -66,7 +66,7 @@ def load_rows(store: Store, key: str) -> StoredRows | None:
 def finish(study: Study, member: Member, jobs: tuple[Job, ...]) -> Finished:
     """Gather these fits of a member. It is stored only if they are all of its fits."""
     store, is_whole = study.store, len(jobs) == len(member.jobs) + len(member.refits)
-    if is_whole and store.meta("rows", member.problem.key) is None:
+    if is_whole and not store.has("rows", member.problem.key):
         store.keep("rows", member.problem.key, _rows(member.problem))
     if is_whole and (stored := load_member(store, member.id)):
         return stored

@@ -87,7 +87,7 @@ def make_plan(study: Study, specs: Mapping[str, Any], only_folds: tuple[int, ...
 
 
 def is_stored(store: Store, job: Job) -> bool:
-    return store.get("fits", job.key) is not None and (not job.keep_model or store.get("models", job.key) is not None)
+    return store.has("fits", job.key) and (not job.keep_model or store.has("models", job.key))
 
 
 def remember(study: Study, member: Member) -> None:
@@ -96,7 +96,7 @@ def remember(study: Study, member: Member) -> None:
 
 
 def why_missing(study: Study, member: Member, missing: tuple[Job, ...]) -> str:
-    if all(job.keep_model and study.store.meta("fits", job.key) is not None for job in missing):
+    if all(job.keep_model and study.store.has("fits", job.key) for job in missing):
         return "its models were not kept"
     earlier = study.store.meta("recipes", _recipe_key(study, member))
     if earlier is None:

@@ -28,6 +28,14 @@ def read_meta(path: Path) -> dict[str, Any]:
         return dict(json.loads(archive.read("meta.json")))
 
 
+def is_sound(path: Path) -> bool:
+    """Check every byte without decoding any. Raises if the entry is damaged."""
+    with zipfile.ZipFile(path) as archive:
+        for name in {"meta.json", "value.json", *archive.namelist()}:
+            archive.read(name)
+    return True
+
+
 def read_value(path: Path) -> State:
     with zipfile.ZipFile(path) as archive:
         archive.read("meta.json")  # Reading checks it: an entry is sound only as a whole.

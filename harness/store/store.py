@@ -13,7 +13,7 @@ from filelock import BaseFileLock, FileLock
 
 from harness.contracts.plugin import State
 from harness.errors import HarnessError
-from harness.store.entry import read_meta, read_value, write_entry
+from harness.store.entry import is_sound, read_meta, read_value, write_entry
 
 FORMAT = "v1"
 
@@ -36,6 +36,10 @@ class Store:
 
     def meta(self, shelf: Shelf, key: str) -> dict[str, Any] | None:
         return self._read(shelf, key, read_meta)
+
+    def has(self, shelf: Shelf, key: str) -> bool:
+        """Whether the entry is there and undamaged."""
+        return bool(self._read(shelf, key, is_sound))
 
     def keys(self, shelf: Shelf) -> list[str]:
         folders = [root / FORMAT / shelf for root in (self.root, *self.attached)]
