@@ -1,6 +1,7 @@
 """The rows and labels that predictions from anywhere are lined up with."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,7 @@ class Basis:
 
 def basis_of_study(study: Study, member: Listed | None) -> Basis:
     """The task that `member` was fitted for, or else the first."""
-    task = member.meta["task"] if member else {"name": None, "kind": {"quantiles": ()}}
+    task: dict[str, Any] = member.meta["task"] if member else {"name": None, "kind": {"quantiles": ()}}
     name = task["name"] if task["name"] in study.problems else next(iter(study.problems))
     problem, folds, sample = study.problems[name], study.folds(name), study.data.sample
     if (quantiles := tuple(task["kind"]["quantiles"])) and problem.task.kind.quantiles:

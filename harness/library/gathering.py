@@ -122,7 +122,10 @@ def _chosen(listed: list[Listed], files: list[str], references: Sequence[str], w
     for reference in references or ["*"]:
         exact = not is_pattern(reference)
         stored = [each for each in matching(listed, reference) if exact or not each.name.endswith(BASELINE)]
-        found = [*stored, *(name for name in files if name == reference or fnmatchcase(name, reference))]
+        found: list[Listed | str] = [
+            *stored,
+            *(name for name in files if name == reference or fnmatchcase(name, reference)),
+        ]
         if not found:
             raise unknown_member(reference, [*(each.name for each in listed), *files], where)
         for each in found:
