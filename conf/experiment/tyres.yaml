@@ -19,7 +19,8 @@ folds:
 
 tasks:
   jump: {target: next_lap_degradation_jump_s, kind: quantile, quantiles: [0.1, 0.5, 0.9], metric: pinball}
-  cliff: {target: laps_until_cliff_class, kind: multiclass, metric: f1}
+  # The likeliest class as it is: class weights already do what tuned offsets would.
+  cliff: {target: laps_until_cliff_class, kind: multiclass, metric: {plugin: f1, tuned: false}}
   life: {target: [remaining_stint_life_laps, stint_end_observed], kind: survival, metric: censored_nll}
 
 blocks:
@@ -106,8 +107,7 @@ supplements:
   card: {plugin: tyre_card}
 
 tune:
-  members: [p10, p50, p90, cliff, life]
-  space:
+  space: &space
     model.rounds: {low: 200, high: 700}
     model.max_depth: {low: 3, high: 8}
     model.learning_rate: {low: 0.02, high: 0.2, log: true}
@@ -119,5 +119,6 @@ tune:
     model.gamma: {low: 0.001, high: 5.0, log: true}
   spaces:
     life:
+      <<: *space
       model.sigma: {choices: [0.6, 0.7, 0.8, 0.9, 1.0]}
       model.reg_lambda: {low: 0.001, high: 30000.0, log: true}

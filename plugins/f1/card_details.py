@@ -52,7 +52,6 @@ def cliff_section(result: Result, cliff: Scored) -> Section:
 
     scores = {
         "macro_f1": f1(said),
-        "likeliest_class_f1": f1(chances.argmax(axis=1)),
         "commonest_class_f1": f1(np.full(len(true), shares.argmax())),
         "stint_oracle_f1": f1(laps["stint_id"].map(stint_mode).to_numpy()),
         "log_loss": log_loss(chances),
@@ -60,8 +59,7 @@ def cliff_section(result: Result, cliff: Scored) -> Section:
         "class_shares_log_loss": log_loss(np.tile(shares, (len(true), 1))),
     }
     meanings = [
-        "Macro F1, with class offsets fitted on the other scored seasons",
-        "Macro F1 of the likeliest class, with no offsets",
+        "Macro F1",
         "Macro F1 of always saying the commonest class",
         "Macro F1 of an oracle told each stint's commonest class",
         "Log loss",

@@ -1,11 +1,14 @@
 """The cliff as a censored time to its first crossing, against the four-class model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from harness import Array, Result, Section, decide
 from harness_plugins.f1.lap_predictions import scored_member
 from harness_plugins.f1.lap_targets import CLIFF_CLASSES, LIFE
+from harness_plugins.metrics.labels import F1
 
 _HORIZON_LAPS = 15
 
@@ -31,9 +34,11 @@ def comparison_section(result: Result) -> list[Section]:
     truth, last, rows = cliff.truth.take(long), cliff.last[long], []
     if not last.any():
         return []
+    # The four-class model is trained on balanced classes and an AFT fit cannot be, which offsets make up for.
+    with_offsets = replace(truth, task=replace(truth.task, metric=F1()))
     for name, chances in candidates.items():
         labels = {
-            "macro_f1": decide(truth, chances[long], cliff.seasons[long]),
+            "macro_f1": decide(with_offsets, chances[long], cliff.seasons[long]),
             "likeliest_class_f1": chances[long].argmax(axis=1, keepdims=True),
         }
         rows.append(
