@@ -228,7 +228,7 @@ def _numbers(cells: pd.Series) -> Array:
         return np.asarray(text.cast(pa.float64()))
     except pa.ArrowInvalid:
         codes, distinct = cells.factorize()
-        return np.asarray(pd.to_numeric(distinct.astype(object), errors="coerce"), dtype=np.float64)[codes]
+        return np.asarray(pd.to_numeric(distinct.astype(object), errors="coerce")[codes], dtype=np.float64)
 
 
 def _refuse(name: str, cells: pd.Series, wrong: Array | pd.Series, rule: str) -> None:

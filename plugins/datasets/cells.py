@@ -57,13 +57,21 @@ class Table:
         return column in self.cells.columns
 
     @cached_property
+    def _first_cells(self) -> pd.Series:
+        head = self.cells.head(_HEAD_ROWS).select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+        return pd.concat([pd.Series([""]), *(as_text(column) for _, column in head.items())], ignore_index=True)
+
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        in_question = self.decimal or self._first_cells.str.contains(",", regex=False).any()
+        return bool(in_question) and self.decimal_mark == ","
+
+    @cached_property
     def decimal_mark(self) -> str | None:
         """The mark that most of the first rows' numbers need, if any needs one."""
-        head = self.cells.head(_HEAD_ROWS).select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
-        if self.decimal or head.empty:
+        if self.decimal:
             return self.decimal
-        text = pd.concat([as_text(column) for _, column in head.items()]).drop_duplicates()
-        text = _bare(text[text.str.fullmatch(_NO_WORDS)])
+        text = _bare(self._first_cells[self._first_cells.str.fullmatch(_NO_WORDS)].drop_duplicates())
         point, comma = (text.str.fullmatch(pattern).to_numpy(dtype=bool) for pattern in _NUMBER.values())
         points, commas = (point & ~comma).sum(), (comma & ~point).sum()
         return None if points == commas else "." if points > commas else ","
@@ -112,7 +120,7 @@ class Cells:
             text = pc.if_else(empty, None, text)
         try:
             text[:_HEAD_ROWS].cast(pa.float64())  # A cast that fails is slow, so the first rows try it alone.
-            return None if self.table.decimal_mark == "," else np.asarray(text.cast(pa.float64()))
+            return None if self.table.has_decimal_commas else np.asarray(text.cast(pa.float64()))
         except pa.ArrowInvalid:
             return None
 

@@ -67,10 +67,10 @@ class CompetitionFiles(Dataset):
 
         frame, types = self._frame(train, extras, test, outline, notes)
         outcomes = self._outcomes(train, extras, test, outline, notes)
-        features = [name for name in types if name != outline.test_id or ids.is_informative(frame[name])]
+        rows = len(train.cells)
+        features = [name for name in types if name != outline.test_id or ids.is_informative(frame[name][:rows])]
         if not features:
             raise HarnessError(f"{train.name} and {test.name} share no feature. Check data.train and data.test.")
-        rows = len(train.cells)
         if extras:
             known = frame[features]
             repeats = extra.repeats_of_train(known[:rows], known[rows : len(outcomes)], known[len(outcomes) :])

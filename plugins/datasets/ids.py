@@ -70,7 +70,8 @@ def find_ids(
     ids = spelled(sample, first)
     if sample.cells.shape[1] == 1 or first in targets or not (_is_id_name(first) or _are_distinct(ids)):
         return chosen or _likely_id(test, columns), None
-    same_values = (column for column in columns if spelled(test, column).sort_values().equals(ids.sort_values()))
+    varied = (column for column in columns if test.cells[column].head(200).is_unique)
+    same_values = (column for column in varied if spelled(test, column).sort_values().equals(ids.sort_values()))
     return chosen or next(same_values, None) or _likely_id(test, columns), first
 
 

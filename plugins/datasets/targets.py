@@ -106,7 +106,7 @@ def _possible_kinds(targets: list[Cells], metric: Metric | None, per_class: bool
     count = max(map(len, distinct))
     if len(targets) > 1:
         kinds = ["multilabel"] if count == 2 else []
-        if may_be_one_hot and numeric and count == 2 and (sum(cells.numbers[0] for cells in targets) == 1).all():
+        if may_be_one_hot and numeric and count == 2 and np.all(sum(cells.numbers[0] for cells in targets) == 1):
             as_one = metric is not None and metric.submits == "probability" and not metric.order_only
             kinds.insert(0 if as_one else 1, "multiclass")
         return [*kinds, "regression", *(["survival"] if len(targets) == 2 else [])] if numeric else kinds

@@ -14,6 +14,7 @@ Spec = dict[str, Any]
 
 _SMALL_ROWS = 4000
 _LARGE_ROWS = 100_000
+_MANY_OUTPUTS = 20
 _LIGHT_WORK = 25_000
 _HEAVY_WORK = 300_000
 _FAMILIES = {"quantile": ("lightgbm", "xgboost", "catboost", "realmlp", "linear"), "survival": ("xgboost",)}
@@ -121,6 +122,9 @@ def _members(sizes: _Sizes) -> dict[str, Spec]:
     linear = member("text", {"plugin": "linear", "C": 0.05, "alpha": 30, "max_levels": 100})
     order = [
         ("lgb_first", member("lean", sizes.lightgbm(0.5, pace=3, rounds=60)), profile.work > _HEAVY_WORK),
+        # Boosters grow a tree for each class in each round, which these two do not.
+        ("linear", linear, small and kind.outputs > _MANY_OUTPUTS),
+        ("gaussian_process", process, small and kind.name == "multiclass" and kind.outputs > _MANY_OUTPUTS),
         ("lgb", member("lean", sizes.lightgbm(0.4)), True),
         ("xgb", member("plain", sizes.xgboost(0.4), seeds=[1]), True),
         ("gaussian_process", process, small and not kind.probabilistic),

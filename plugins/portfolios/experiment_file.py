@@ -25,8 +25,8 @@ class ExperimentFile(Supplement):
         settings = study.settings.model_dump(exclude_unset=True)
         config = {"name": study.competition, **{name: settings[name] for name in _SECTIONS if settings.get(name)}}
         config["members"] = {name: spec for name, spec in config["members"].items() if name in result.members}
-        for name, inferred in study.data.inferred.get("competition", {}).items():
-            config["competition"][name] = config["competition"].get(name) or inferred
+        given = {name: value for name, value in config["competition"].items() if value}
+        config["competition"] = study.data.inferred.get("competition", {}) | given
         if folder := config["data"].get("dir"):
             config["data"]["dir"] = Path(str(folder)).expanduser().absolute()
         path = result.folder / "experiment.yaml"

@@ -22,7 +22,7 @@ def blocks_for(profile: Profile) -> dict[str, dict[str, Any]]:
     everything = list(profile.levels)
     has_twins = profile.twins >= _LEAST_TWINS and 1 < len(everything) <= _MOST_TWIN_COLUMNS
     encodable = profile.outputs * len(profile.text) <= 5 * _MOST_ENCODED_COLUMNS
-    candidates = {
+    candidates: dict[str, Any] = {
         "dates": profile.dates and {"plugin": "date_parts"},
         "pieces": profile.text and {"plugin": "split_text"},
         "twin_counts": has_twins and {"plugin": "counts", "keys": [everything]},

@@ -85,26 +85,29 @@ def assert_good_submission(form, result):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_submission(form):
-    assert_good_submission(form, run_auto(form, "only=[lgb,linear]"))
+    assert_good_submission(form, run_auto(form, "only=[lgb,linear]", "report.enabled=false"))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("form", ["probability", "prefixed", "ordinal", "multilabel", "value", "two_values"])
+@pytest.mark.parametrize("form", ["probability", "prefixed", "top_k", "ordinal", "multilabel", "value", "two_values"])
 def test_every_member_finishes_for_every_kind(form):
     result = run_auto(form)
     assert list(result.members) == list(result.plan.members)
+    assert "gaussian_process" in (result.folder / "report.html").read_text(encoding="utf-8")
     assert_good_submission(form, result)
 
 
 def test_the_saved_experiment_repeats_the_run_and_can_be_edited():
-    first = run_auto("probability", "only=[lgb_encoded,linear]")
+    first = run_auto("probability", "only=[lgb_encoded,linear]", "report.enabled=false")
     Path("conf/experiment").mkdir(parents=True)
     saved = Path(shutil.copy(first.folder / "experiment.yaml", "conf/experiment/mine.yaml"))
+    assert list(Path().rglob("fits"))
     assert "positive: 'Yes'" in saved.read_text(encoding="utf-8")
-    again = harness.run("+experiment=mine", "quiet=true")
+    mine = "+experiment=mine", "quiet=true", "executor.threads=1", "report.enabled=false"
+    again = harness.run(*mine)
     assert again.summary["fits_run"] == 0
     assert (again.folder / "submission.csv").read_bytes() == (first.folder / "submission.csv").read_bytes()
-    edited = harness.run("+experiment=mine", "quiet=true", "executor.threads=1", "members.linear.model.C=1")
+    edited = harness.run(*mine, "members.linear.model.C=1")
     assert (edited.summary["fits_run"], edited.summary["fits_cached"]) == (3, 3)
 
 
@@ -116,7 +119,7 @@ def test_without_a_metric_those_that_fit_are_listed():
 def test_a_metric_that_cannot_fill_the_sample_costs_no_fit():
     with pytest.raises(HarnessError, match="one column a class"):
         run_auto("prefixed", "competition.metric=accuracy")
-    assert not Path(".harness/fits").exists()
+    assert not list(Path().rglob("fits"))
 
 
 @pytest.mark.slow
