@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -49,4 +50,8 @@ def _run(arguments: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
+    # Searching the libraries' objects for cycles, again and again and once more at exit, is wasted time.
+    gc.freeze()
+    gc.set_threshold(50_000)
     main(sys.argv[1:])
+    gc.freeze()
