@@ -73,7 +73,9 @@ def main(settings: Settings, frames: Frames) -> Blended:
         write_json(folder / "summary.json", summary | {"seconds": round(time.monotonic() - started, 2)})
     except OSError as error:
         raise HarnessError(f"Cannot write to {folder}: {error.strerror}. Set output.dir.") from error
-    if submission is not None and basis.sample is None:
+    if submission is None:
+        console.say(f"Wrote {folder}. There are no test rows to submit.")
+    elif basis.sample is None:
         lacks = "has no ids, and is in the files' row order" if basis.id_column is None else "has a header of our own"
         console.say(f"With no sample submission, that file {lacks}. Give data.dir=DIR for one that can be uploaded.")
     if summary["simulated"]:
