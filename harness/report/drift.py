@@ -130,8 +130,9 @@ def _describe(column: Column) -> dict[str, Any]:
     elif column.dtype.kind == "M":
         typical = str(known.median().date())
     else:
-        known = known[np.isfinite(known)]
-        typical = f"{known.mean():.{4 if abs(known.mean()) < 1e4 else 9}g} ± {known.std():.3g}"
+        middle, low, high = known.quantile([0.5, 0.1, 0.9], "nearest")
+        digits = 4 if abs(middle) < 1000 else 9
+        typical = f"{middle:.{digits}g} ({low:.{digits}g} to {high:.{digits}g})"
     return {"typical": typical, "missing": float(pd.isna(column).mean())}
 
 

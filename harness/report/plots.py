@@ -19,7 +19,7 @@ def series(
     tips: Sequence[str] = (),
 ) -> dict[str, Any]:
     points = np.column_stack([x, y]).astype(np.float64)
-    finite = np.isfinite(points).all(axis=1)
+    finite = np.asarray(np.isfinite(points).all(axis=1))
     kept_tips = [tip for tip, keep in zip(tips, finite, strict=False) if keep]
     return {"label": label, "points": points[finite].tolist(), "style": style, "colour": colour, "tips": kept_tips}
 

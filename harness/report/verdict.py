@@ -8,6 +8,8 @@ from typing import Any
 from harness.report.formats import listed, signed
 from harness.report.tasks import Standing
 
+_SLIGHT_DRIFT = 0.55
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -48,8 +50,11 @@ def drift_findings(drifts: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
         if shifted:
             detail += f"; shifted: {listed(shifted)}"
         subject = "Test rows" if each["part"] == "test" else "The extra rows"
-        if not shifted and not (overall and overall["auc"] > each["limit"]):
+        worst = max(each["columns"][0]["auc"], overall["auc"] if overall else 0)
+        if worst <= each["limit"]:
             yield Finding("good", f"{subject} look like train's.", f"{detail}.")
+        elif worst < _SLIGHT_DRIFT:
+            yield Finding("plain", f"{subject} differ slightly from train's.", f"{detail}.")
         elif each["part"] == "test":
             yield Finding("warn", f"{subject} differ from train's.", f"{detail}. Check that the folds differ likewise.")
         else:
