@@ -64,23 +64,27 @@ def find(contract: type[Plugin], name: str, where: str) -> Any:
     group, noun = GROUPS[contract], contract.__name__.lower()
     found = list(entry_points().select(group=group, name=name))
     offered = _offered.get(name) if ":" in name or issubclass(_offered.get(name, Plugin), contract) else None
-    claims = [*map(origin, found), *([f"{offered.__module__}:{offered.__qualname__}"] if offered else [])]
-    if len(claims) > 1:
+
+    def claims() -> str:
+        # Reading a package's name and version is slow, so only an error does it.
+        own = [f"{offered.__module__}:{offered.__qualname__}"] if offered else []
+        return " and ".join([*map(origin, found), *own]) or name
+
+    if len(found) + bool(offered) > 1:
         raise HarnessError(
-            f"{where}: the {noun} name '{name}' is claimed by {' and '.join(claims)}. "
+            f"{where}: the {noun} name '{name}' is claimed by {claims()}. "
             "Name the one you want as module:Class, or remove the other."
         )
-    if not claims and ":" not in name:
+    if not (found or offered or ":" in name):
         raise HarnessError(f"{where}: there is no {noun} plugin '{name}'. {suggest(name, names(contract))}")
-    source = claims[0] if claims else name
     try:
         loaded = offered or _load(found[0].value if found else name)
     except Exception as error:
-        raise HarnessError(f"{where}: the {noun} plugin {source} failed to load. {explain(error)}") from error
+        raise HarnessError(f"{where}: the {noun} plugin {claims()} failed to load. {explain(error)}") from error
     if not (isinstance(loaded, type) and issubclass(loaded, contract)):
-        raise HarnessError(f"{where}: {source} is not a subclass of harness.{contract.__name__}.")
+        raise HarnessError(f"{where}: {claims()} is not a subclass of harness.{contract.__name__}.")
     if missing := sorted(loaded.__abstractmethods__):
-        raise HarnessError(f"{where}: {source} must define {', '.join(missing)}.")
+        raise HarnessError(f"{where}: {claims()} must define {', '.join(missing)}.")
     return loaded
 
 
@@ -112,7 +116,10 @@ def name_of(plugin: Plugin) -> str:
     kind = type(plugin)
     if entry := _entry_of(kind):
         return entry.name
-    return next((name for name, each in _offered.items() if each is kind), f"{kind.__module__}:{kind.__qualname__}")
+    path = f"{kind.__module__}:{kind.__qualname__}"
+    if look_up(kind.__module__, kind.__qualname__) is kind:
+        return path
+    return next((name for name, each in _offered.items() if each is kind), path)
 
 
 def spec_of(plugin: Plugin) -> dict[str, Any]:

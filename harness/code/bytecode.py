@@ -18,6 +18,8 @@ def operations(code: CodeType) -> list[Any]:
     offsets = [each.offset for each in kept]
 
     def argument(each: dis.Instruction) -> Any:
+        if each.opcode in dis.hasconst:
+            return code.co_consts[each.arg or 0]  # Python 3.11 gives no `argval` for a call's keywords.
         return bisect_left(offsets, each.argval) if each.opcode in dis.hasjrel else each.argval
 
     handlers = [
@@ -54,7 +56,14 @@ def imports(code: CodeType) -> Iterator[tuple[str, tuple[str, ...]]]:
 
 
 def _instructions(code: CodeType) -> list[dis.Instruction]:
-    return [each for each in dis.get_instructions(code) if each.opname not in _LAYOUT]
+    kept = []
+    for each in dis.get_instructions(code):
+        if len(halves := re.findall("(?:LOAD|STORE)_FAST", each.opname)) == 2:
+            # Python 3.13 fuses two of these when they are on one line.
+            kept += [each._replace(opname=half, argval=name) for half, name in zip(halves, each.argval, strict=True)]
+        elif each.opname not in _LAYOUT:
+            kept.append(each)
+    return kept
 
 
 def _nested(code: CodeType) -> Iterator[list[dis.Instruction]]:

@@ -10,7 +10,7 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, GetSetDescriptorType, MappingProxyType, MethodType, ModuleType
@@ -39,6 +39,7 @@ _LOCKS = type(threading.Lock()), type(threading.RLock())
 _INERT = (*_LOCKS, GetSetDescriptorType, weakref.WeakKeyDictionary, weakref.WeakValueDictionary)
 _UNTRACEABLE = ("__import__", "eval", "exec", "globals")
 _IMMUTABLE_TYPE = 1 << 8
+CACHED_FUNCTION = type(cache(len))
 
 
 class Reach:
@@ -212,10 +213,13 @@ class Reach:
         """Anything else is what pickle would rebuild it from."""
         kind = type(value)
         own = getattr(value, "__dict__", {})
-        if "__wrapped__" in own and origin_of(kind.__module__) == "library":
-            # A function under `functools.cache` or numba.
-            wrapped = self.describe((kind, own["__wrapped__"], own.get("targetoptions")))
-            return self._by_name(value) or wrapped
+        if isinstance(value, CACHED_FUNCTION):
+            return self._by_name(value) or self.describe(value.__wrapped__)
+        if package_of(kind.__module__) == "numba" and "py_func" in own:
+            # Its pickle holds a random id, and whatever happens to have been compiled.
+            signatures = None if own.get("_can_compile", True) else str(list(own["overloads"]))
+            settings = own.get("targetoptions"), str(own.get("locals")), signatures
+            return self._by_name(value) or self.describe((own["py_func"], *settings))
         try:
             reduced = copyreg.dispatch_table[kind](value) if kind in copyreg.dispatch_table else value.__reduce_ex__(4)
         except Exception as error:

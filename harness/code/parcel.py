@@ -12,14 +12,13 @@ from typing import Any
 
 import cloudpickle
 
-from harness.code.live import Reach
+from harness.code.live import CACHED_FUNCTION, Reach
 from harness.code.origins import installed_version, locate, origin_of, package_of, versions
 from harness.code.tracing import Reference, follow
 from harness.contracts.plugin import Plugin
 from harness.errors import blamed
 
 _ENGINE = ("harness.fitting.fit", "fit_fold"), ("harness.kinds", "*")
-_CACHED_FUNCTION = type(functools.cache(len))
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, ModuleType) and origin_of(value.__name__) == "local":
             # Only what the code takes from it: the rest may be large, or impossible to send.
             return ModuleType, (value.__name__,), dict(self._reach.modules.get(value, {}))
-        if isinstance(value, _CACHED_FUNCTION) and origin_of(value.__module__) == "local":
+        if isinstance(value, CACHED_FUNCTION) and origin_of(value.__module__) == "local":
             return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
 

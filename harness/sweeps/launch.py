@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import hydra
+from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
@@ -57,6 +58,8 @@ def _split(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     """Options with their values, and overrides. Hydra takes no option between two overrides."""
     is_override = [not each.startswith("-") and ("=" in each or each.startswith("~")) for each in arguments]
     options = [each for each, override in zip(arguments, is_override, strict=True) if not override]
+    if unknown := get_args_parser().parse_known_args(options)[1]:
+        raise HarnessError(f"There is no option {unknown[0]}. A setting is KEY=VALUE, with no dashes. See --help.")
     return options, [each for each in arguments if each not in options]
 
 

@@ -28,6 +28,7 @@ from harness.__main__ import main
         (["-m", "folds.cont=2,3"], "Did you mean 'count'"),
         (["-m", "hydra/launcher=jobib"], "Did you mean 'joblib'?"),
         (["-m", "folds.count=range("], "cannot be read"),
+        (["--data.dir=toy"], "no option --data.dir=toy"),
         (["--resolve"], "--cfg"),
     ],
 )

@@ -33,7 +33,7 @@ def by(factor):
     return lambda values: values * factor
 
 triple = by(3)
-shifted = functools.partial(np.add, 11)
+shifted = functools.update_wrapper(functools.partial(np.add, 11), np.add)
 
 @functools.lru_cache
 def cached(number):
@@ -59,6 +59,7 @@ class Mine(Base):
     def apply(self, frame, state):
         frame.query("a > @QUOTED")
         used = TABLE, WEIGHTS, WORDS, PATTERN, Side.LEFT, Options(), cached(1), self.width
+        frame = frame.clip(lower=1)
         return shifted(triple(helper(frame))), used
 """
 
@@ -88,6 +89,7 @@ def key(cell):
         ("offset=17", "offset=18"),
         ("floor=19", "floor=20"),
         ("np.maximum", "np.minimum"),
+        ("lower=1", "upper=1"),
         ("KeyError", "ValueError"),
         ("* 23", "* 24"),
         ("return 31", "return 32"),
@@ -138,6 +140,12 @@ def test_libraries_count_by_version_even_when_imported_inside_a_method():
 def test_what_cannot_be_followed_is_refused(old, new, message):
     with pytest.raises(HarnessError, match=message):
         key(CELL.replace(old, new))
+
+
+@pytest.mark.slow
+def test_a_numba_function_counts_by_its_code_whether_compiled_or_not():
+    cell = CELL.replace("@functools.lru_cache", "import numba\n@numba.njit")
+    assert key(cell) == key(f"{cell}\ncached(1)") != key(cell.replace("+ 13", "+ 14"))
 
 
 class Holder(StaticBlock):

@@ -57,7 +57,7 @@ def test_jobs_share_the_store_and_the_cores(toy, launcher):
     assert (len(toy.started()), len(table_of(printed))) == (6, 2)
     spans = sorted(tuple(map(float, line.split())) for line in (toy.folder / "spans.log").read_text().splitlines())
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
-    assert toy.submission("out/job0") != toy.submission("out/job1")
+    assert len({toy.summary(f"out/job{number}")["members"]["second"]["id"] for number in (0, 1)}) == 2
 
     toy.call(*sweep, "members.second.model.ridge=1000,7")
     assert len(toy.started()) == 8
