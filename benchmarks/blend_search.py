@@ -6,8 +6,8 @@
 
 DIR holds `labels.npy` and `*_oof.npy` files. Members beyond those are simulated, as noisy mixtures of their logits.
 PYTHON has `hillclimbers` and scikit-learn installed. Both peers are slow with scikit-learn's AUC, so each is timed
-on its first calls and scaled. Its score and its number of calls come from a whole run with a faster exact AUC, which
-`--keep` saves for the next time. Our times include ranking and the exact score of the result.
+on its first calls and scaled. Its score and its number of calls come from a whole run with a faster AUC, which
+`--keep` saves for the next time. Printed scores are exact, and our times include ranking and that exact score.
 """
 
 import argparse
@@ -118,15 +118,22 @@ def run_peer(arguments):
     from sklearn.metrics import roc_auc_score
 
     members, y = load_members(arguments.folder, 50)
-    table, timed, moments = pd.DataFrame(members.T).add_prefix("m"), arguments.part == "peer-timed", []
-    first_timed = len(members) + 2
+    timed, moments, first_timed = arguments.part == "peer-timed", [], len(members) + 2
+    order = slice(None) if timed else np.argsort(y, kind="stable")
+    table, y, negatives = pd.DataFrame(members.take(np.arange(len(y))[order], axis=1).T), y[order], int((y == 0).sum())
+    table = table.add_prefix("m")
+
+    def quick_auc(predicted):
+        """For rows sorted by label, in single precision."""
+        low, high = map(np.sort, np.split(np.asarray(predicted, np.float32), [negatives]))
+        return low.searchsorted(high).sum() / (len(low) * len(high))
 
     def auc(labels, predicted):
         moments.append(time.perf_counter())
         if timed and len(moments) > first_timed + TIMED_CALLS:
             arguments.keep.write_text(json.dumps((moments[-1] - moments[first_timed]) / TIMED_CALLS))
             sys.exit()
-        return (roc_auc_score if timed else exact_auc)(labels, predicted)
+        return roc_auc_score(labels, predicted) if timed else quick_auc(predicted)
 
     with contextlib.redirect_stdout(None):
         options = {"plot_hill": False, "return_oof_preds": True}
