@@ -126,7 +126,7 @@ def _describe(column: Column) -> dict[str, Any]:
         typical = ""
     elif isinstance(column, pd.Categorical):
         shares = known.value_counts(normalize=True)
-        typical = f"{shares.index[0]} ({shares.iloc[0]:.0%})"
+        typical = f"{shares.index[0]} ({shares.iloc[0]:.1%})"
     elif column.dtype.kind == "M":
         typical = str(known.median().date())
     else:
