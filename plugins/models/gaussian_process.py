@@ -10,6 +10,9 @@ _MOST_LEVELS = 32
 _CHUNK_ROWS = 4096
 _RELEVANCE_SPREAD = 1.5
 _OUTLIER_SIGMAS = 2.5
+_TAIL = 0.005
+_FEW_VALUES = 20
+_NO_LIMITS = np.array([-np.inf, np.inf])
 
 
 class GaussianProcess(Model):
@@ -162,7 +165,9 @@ def _learn_scaling(x: Matrix) -> list[dict[str, State]]:
         else:
             middle = float(np.median(known)) if len(known) else 0.0
             spread = float(np.abs(known - middle).sum()) / max(len(known), 1) or 1.0
-            scaling.append({"middle": middle, "spread": spread, "has_gaps": len(known) < len(values)})
+            # Like a tree, it should not follow a trend out to values that hardly any row has.
+            limits = np.quantile(known, [_TAIL, 1 - _TAIL]) if len(np.unique(known)) > _FEW_VALUES else _NO_LIMITS
+            scaling.append({"middle": middle, "spread": spread, "limits": limits, "has_gaps": len(known) < len(values)})
     return scaling
 
 
@@ -173,6 +178,6 @@ def _scaled(x: Matrix, scaling: list[dict[str, State]]) -> tuple[Array, Array]:
         if "levels" in each:
             inputs.append(np.nan_to_num(values + 1)[:, None] == each["levels"])
         else:
-            number = np.nan_to_num(np.arcsinh((values - each["middle"]) / each["spread"]))
+            number = np.nan_to_num(np.arcsinh((values.clip(*each["limits"]) - each["middle"]) / each["spread"]))
             inputs.append(np.column_stack([number, np.isnan(values)] if each["has_gaps"] else [number]))
     return np.hstack(inputs, dtype=np.float64), np.repeat(np.arange(len(inputs)), [each.shape[1] for each in inputs])

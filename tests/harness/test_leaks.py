@@ -15,6 +15,7 @@ FAMILIES = {
     "linear": "linear",
     "extra_trees": "extra_trees",
     "knn": "knn",
+    "gaussian_process": "{plugin: gaussian_process, steps: 3}",
 }
 FITTED_BLOCKS = [
     "{plugin: target_encoding, keys: [shop, [shop, day]]}",
@@ -27,6 +28,7 @@ MEMBERS = {
     **{f"block{number}": f"{{blocks: {{b: {each}}}, model: linear}}" for number, each in enumerate(FITTED_BLOCKS)},
     "inner_stopping": "{stopping: inner, model: {plugin: lightgbm, rounds: 40, patience: 5}}",
     "pseudo_labels": "{pseudo_labels: {confidence: 0.7}, model: linear}",
+    "stacked_with_columns": "{stack: [linear, block0], columns: ['*'], model: linear}",
     "balanced": "{balance_classes: true, model: linear}",
 }
 
@@ -57,6 +59,21 @@ def test_a_training_rows_label_never_reaches_its_own_target_encoding(toy):
     assert before.shape[1] == 1
     pd.testing.assert_series_equal(after.loc[row], before.loc[row], check_exact=True)
     assert not after.equals(before)
+
+
+def test_a_second_level_member_cannot_read_the_scored_folds_labels_back(toy):
+    random = np.random.default_rng(0)
+    table = simulate(1100).assign(
+        shop=[f"s{each}" for each in random.integers(0, 30, 1100)], y=random.integers(0, 2, 1100)
+    )
+    loose = "{plugin: linear, C: 1000}"
+    members = (
+        f"+members.base={{columns: [shop], model: {loose}}}",
+        f"+members.top={{stack: [base], columns: [shop], model: {loose}}}",
+    )
+    result = toy.run(*members, "only=top", "folds.count=5", train=table[:1000], test=table[1000:].drop(columns="y"))
+    # From plain OOF columns it scores about 0.7 on these random labels.
+    assert result.summary["members"]["top"]["score"] < 0.55
 
 
 def test_extra_rows_train_with_their_weight_and_are_never_scored(toy):

@@ -41,6 +41,12 @@ def test_it_learns_a_curve_despite_gaps_and_noise_columns():
     assert r2_score(SIGNAL[200:], fit_and_predict(Regression(), SIGNAL, values)) > 0.9
 
 
+def test_a_trend_is_not_followed_past_the_training_range():
+    values = X.copy()
+    values[200:, 0] = 10
+    assert fit_and_predict(Regression(), X[:, 0], values).max() < X[:200, 0].max() + 0.1
+
+
 def test_rows_of_little_weight_count_for_little():
     wrong = (np.arange(300) < 200) & (np.arange(300) % 2 == 0)
     predicted = fit_and_predict(Regression(), np.where(wrong, -SIGNAL, SIGNAL), weights=np.where(wrong, 1e-3, 1))
