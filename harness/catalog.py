@@ -129,9 +129,8 @@ class Catalog:
 
 def engine() -> dict[str, Any]:
     """The fingerprint of the engine's code that shapes a fit."""
-    return trace(
-        ("harness.fitting.fit", "fit_fold"), ("harness.fitting.columns", WHOLE_MODULE), ("harness.kinds", WHOLE_MODULE)
-    )
+    modules = ("columns", "design", "encoder", "fit", "heads", "job", "stacking")
+    return trace(*((f"harness.fitting.{each}", WHOLE_MODULE) for each in modules), ("harness.kinds", WHOLE_MODULE))
 
 
 def _output_key(step: Step, column: str) -> str:

@@ -40,7 +40,7 @@ def deliver(result: Result) -> None:
         raise HarnessError(
             f"Cannot write to {result.folder}: {error.strerror}. The fits are kept; set output.dir."
         ) from error
-    what = "cross-fitted" if result.ensembles else f"of {next(iter(summary['members']))} on the folds that were run"
+    what = "cross-fitted" if result.ensembles else "on the folds that were run"
     fits = f"{summary['fits_run']} fits run, {summary['fits_cached']} cached"
     console.say(f"{summary['metric']} {summary['score']:.6f} {what}; {fits}; {summary['seconds']:.1f} s.")
     console.say(f"Wrote {result.folder / 'submission.csv'}: {facts}" if facts else f"Wrote {result.folder}")

@@ -55,7 +55,7 @@ class Folds:
     assignment: Array
     units: Array | None = None
     forward: bool = False
-    _splits: dict[tuple[int, int | None, bool], Split] = field(default_factory=dict)
+    _splits: dict[tuple[int, int | None, bool, int | None], Split] = field(default_factory=dict)
 
     @property
     def count(self) -> int:
@@ -66,18 +66,19 @@ class Folds:
         """Each train row's group, for resampling."""
         return None if self.forward or self.units is None else self.units[self.problem.train]
 
-    def split(self, repeat: int, fold: int | None, with_extra: bool) -> Split:
-        """With `fold` None, every row trains."""
-        index = repeat, fold, with_extra and len(self.problem.extra) > 0
+    def split(self, repeat: int, fold: int | None, with_extra: bool, other: int | None = None) -> Split:
+        """With `fold` None, every row trains. An `other` fold is held out along with it."""
+        index = repeat, fold, with_extra and len(self.problem.extra) > 0, other
         if index not in self._splits:
             self._splits[index] = self._split(*index)
         return self._splits[index]
 
-    def _split(self, repeat: int, fold: int | None, with_extra: bool) -> Split:
+    def _split(self, repeat: int, fold: int | None, with_extra: bool, other: int | None) -> Split:
         rows, extra = self.problem.train, self.problem.extra
         position = self.count if fold is None else fold
         assigned = self.assignment[repeat]
-        train, valid = rows[assigned < position if self.forward else assigned != position], rows[assigned == position]
+        held = (assigned == position) | (assigned == (position if other is None else other))
+        train, valid = rows[assigned < position if self.forward else ~held], rows[held]
         if self.units is not None and len(valid):
             # Extra rows from the scored groups, or from their time or later, would leak as train rows would.
             theirs, scored = self.units[extra], self.units[valid]

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
@@ -22,8 +23,9 @@ from harness.store.keys import digest
 from harness.study import Study
 from harness.validation import validate
 
-# With fewer train rows, the round read off the scored fold flatters its score.
+# With fewer rows in train, or in a fold, the round read off the scored fold flatters its score.
 _SMALL_DATA = 3000
+_SMALL_FOLD = 300
 _TRIAL_ROWS = 2000
 
 
@@ -110,10 +112,18 @@ def _member(study: Study, name: str, settings: MemberSettings, upstream: dict[st
     shared = _shared_recipe(training)
     key = digest(shared, features.columns, [step.key for step in features.fitted], training.weight_key)
     keep = study.settings.keep_models
+    nesting = [upstream[each] for each in settings.stack if features.columns or features.fitted]
+    if nesting and (folds.count < 3 or any(each.upstream for each in nesting)):
+        raise HarnessError(
+            f"{where} has both `stack` and other columns, which needs 3 folds or more and first-level members."
+        )
 
     def job(repeat: int, fold: int | None, seed: int, *after: str) -> Job:
         split = folds.split(repeat, fold, extra_weight > 0)
-        return Job(digest(key, split.key, seed, after), name, training, split, repeat, fold, seed, keep)
+        nested = {stacked_key(each): _leaving_out(each, folds, repeat, fold) for each in nesting if fold is not None}
+        inner = [each.key for jobs in nested.values() for each in jobs]
+        own = digest(key, split.key, seed, [*after, *inner])
+        return Job(own, name, training, split, repeat, fold, seed, keep, nested=nested)
 
     seeds, repeats = sorted(set(settings.seeds)), range(len(folds.assignment))
     jobs = tuple(job(repeat, fold, seed) for seed in seeds for repeat in repeats for fold in range(folds.count))
@@ -133,6 +143,18 @@ def _member(study: Study, name: str, settings: MemberSettings, upstream: dict[st
     }
     member_id = digest([each.key for each in (*jobs, *refits)], problem.key)[:12]
     return Member(name, member_id, settings, problem, folds, training, jobs, refits, tuple(upstream.values()), recipe)
+
+
+def _leaving_out(member: Member, folds: Folds, repeat: int, fold: int) -> tuple[Job, ...]:
+    """A member's fits without `fold` and each other fold in turn. The two folds of a pair share one fit."""
+    jobs = []
+    for other in sorted(set(range(folds.count)) - {fold}):
+        split = folds.split(repeat, min(fold, other), member.training.extra_weight > 0, max(fold, other))
+        for seed in member.recipe["seeds"]:
+            jobs.append(
+                Job(digest(member.id, split.key, seed), member.name, member.training, split, repeat, fold, seed)
+            )
+    return tuple(jobs)
 
 
 def _shared_recipe(training: Training) -> dict[str, Any]:
@@ -203,6 +225,13 @@ def _matrix(study: Study, settings: MemberSettings, where: str) -> MatrixSetting
         raise HarnessError(f"{where}.matrix: there is no matrix '{settings.matrix}'. {suggest(settings.matrix, known)}")
     base = known[settings.matrix] if settings.matrix else MatrixSettings()
     blocks = merge(base.blocks, settings.blocks)
+    if settings.stack and not (settings.matrix or settings.columns or any(blocks.values())):
+        return MatrixSettings(drop=("*",))
+    for name, use in settings.blocks.items():
+        # A member's own block leaves no trace once it is switched off, so only near misses are errors.
+        close = get_close_matches(name, {**study.settings.blocks, **base.blocks}, n=1, cutoff=0.8)
+        if use is False and close and close != [name]:
+            raise HarnessError(f"{where}.blocks: there is no block '{name}' to remove. Did you mean '{close[0]}'?")
     return MatrixSettings(blocks=blocks, columns=settings.columns or base.columns, drop=(*base.drop, *settings.drop))
 
 
@@ -265,7 +294,8 @@ def _stopping(settings: MemberSettings, model: Model, folds: Folds) -> Literal["
         return "none"
     if settings.stopping != "auto":
         return settings.stopping
-    return "inner" if folds.forward or len(folds.problem.train) < _SMALL_DATA else "fold"
+    is_small = len(folds.problem.train) < max(_SMALL_DATA, _SMALL_FOLD * folds.count)
+    return "inner" if folds.forward or is_small else "fold"
 
 
 def _device(asked: str, model: Model, where: str) -> Device:

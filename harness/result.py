@@ -16,7 +16,7 @@ from harness.ensemble import Combiners, Ensemble
 from harness.errors import HarnessError, suggest
 from harness.finished import Finished
 from harness.fitting.columns import frame_of
-from harness.fitting.design import make_design
+from harness.fitting.fit import design_of
 from harness.fitting.fold_model import FoldModel
 from harness.fitting.job import Job
 from harness.members import Member
@@ -80,7 +80,7 @@ class Result:
     def matrix(self, member: str, fold: int | None = 0) -> pd.DataFrame:
         """The columns that a member's model got in a fold, indexed by `part` (train, extra, valid, test) and `id`."""
         job, data = self._job(member, fold), self.study.data
-        design = make_design(job.training, job.split, self.study.catalog, partial(self.study.store.fetch, "blocks"))
+        design = design_of(job, self.study.catalog, partial(self.study.store.fetch, "blocks"), threads=1)
         rows, split = job.split.rows, job.split
         parts = np.repeat(["train", "valid", "test"], [len(split.train), len(split.valid), len(split.test)])
         parts[np.isin(rows, split.extra)] = "extra"

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
-from statistics import median
 
-import numpy as np
 from filelock import BaseFileLock, Timeout
 
 from harness.budget import Pace, seconds_to_fit
@@ -17,8 +15,9 @@ from harness.errors import HarnessError, explain
 from harness.executors.base import Executor
 from harness.executors.choose import open_executor
 from harness.finished import Finished, finish, stored_fit
-from harness.fitting.fit import Fit
+from harness.fitting.fit import Fit, refit_rounds
 from harness.fitting.job import Job
+from harness.fitting.stacking import linked_column
 from harness.members import Member, stacked_key
 from harness.plan import Plan, is_stored, remember
 from harness.study import Study
@@ -140,13 +139,10 @@ class _Schedule:
         )
 
     def _pinned(self, job: Job, member: Member) -> Job:
-        """A refit stops where its folds did: the median, or the latest fold under forward folds."""
         if job.fold is not None:
             return job
-        folds = [each for each in member.jobs if each.seed == job.seed][-1 if member.folds.forward else 0 :]
-        by_head = zip(*(stored_fit(self._study.store, each)["rounds"] for each in folds), strict=True)
-        known = [[each for each in rounds if each is not None] for rounds in by_head]
-        return replace(job, rounds=[round(median(rounds)) if rounds else None for rounds in known])
+        rounds = [stored_fit(self._study.store, each)["rounds"] for each in member.jobs if each.seed == job.seed]
+        return replace(job, rounds=refit_rounds(rounds, member.folds.forward))
 
     def _collect(self, future: "Future[Fit]", slots: int, tick: Tick) -> None:
         job, lock = self._running.pop(future)
@@ -191,9 +187,8 @@ class _Schedule:
             finished = self.outcome.finished[name] = finish(self._study, member, self._plan.wanted[name])
             if any(member in other.upstream for other in self._plan.members.values()):
                 problem = member.problem
-                linked = np.full((len(self._study.data.frame), problem.task.kind.outputs), np.nan)
-                linked[problem.train] = problem.task.kind.link(finished.oof)
-                linked[problem.test] = problem.task.kind.link(finished.test)
+                parts = (problem.train, finished.oof), (problem.test, finished.test)
+                linked = linked_column(problem.task.kind, len(self._study.data.frame), *parts)
                 self._study.catalog.put(stacked_key(member), linked)
 
 

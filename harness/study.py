@@ -52,7 +52,7 @@ class Study:
         """Blocks by name: true takes the experiment's definition, a mapping is laid over it, false leaves it out."""
         defined, built = self.settings.blocks, {}
         for name, use in uses.items():
-            if not use or (name in defined and not defined[name]):
+            if use is None or use is False or (name in defined and not defined[name]):
                 continue
             if use is True and name not in defined:
                 raise HarnessError(f"{where}.blocks: no block '{name}' is defined. {suggest(name, defined)}")

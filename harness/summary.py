@@ -8,6 +8,7 @@ from harness.console import Console
 from harness.ensemble import Ensemble, final_steps
 from harness.fingerprint import fingerprint, trace
 from harness.finished import Finished, headline
+from harness.fitting.columns import matches
 from harness.members import Member
 from harness.plan import BASELINE, Plan
 from harness.scheduler import Outcome
@@ -18,7 +19,7 @@ from harness.study import Study
 def summarise(
     study: Study, plan: Plan, outcome: Outcome, ensembles: Mapping[str, Ensemble], key: str
 ) -> dict[str, Any]:
-    """The top-level `metric` and `score` are the first task's or, when nothing was blended, the first member's."""
+    """The top-level `metric` and `score` are the first task's or, with no blend, the first asked member's."""
     members = {name: _member(study, plan.members[name], each) for name, each in outcome.finished.items()}
     for name in [name for name in members if name.endswith(BASELINE)]:
         baseline, own = members.pop(name)["score"], members.get(name.removesuffix(BASELINE))
@@ -29,7 +30,8 @@ def summarise(
         for name, weight in ensemble.blend.weights.items():
             members.get(name, {})["weight"] = weight
     tasks = {name: describe_ensemble(each) for name, each in ensembles.items()}
-    first = next(iter((tasks or members).values()))
+    asked = [each for name, each in members.items() if matches(name, study.settings.only)]
+    first = [*tasks.values(), *asked, *members.values()][0]
     return {
         "run": key,
         "competition": study.competition,

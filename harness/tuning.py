@@ -17,9 +17,10 @@ from pydantic import model_validator
 from harness import statistics
 from harness.contracts.plugin import Typed
 from harness.executors.base import Executor
-from harness.members import make_members
+from harness.finished import stored_fit
+from harness.members import Member, make_members
 from harness.plan import make_plan, with_upstream
-from harness.scheduler import Outcome, carry_out
+from harness.scheduler import carry_out
 from harness.settings import merge
 from harness.study import Study
 
@@ -121,23 +122,30 @@ class Search:
         scores: list[float] = []
         for fold in range(seen):
             if fold % executor.slots == 0:
-                outcome = self._fit(specs, tuple(range(fold, min(fold + executor.slots, seen))), executor)
-            finished = outcome.finished[label]
-            rows = np.flatnonzero(finished.folds == fold)
-            scores.append(statistics.score(member.problem.truth.take(rows), finished.oof[rows], finished.folds[rows]))
+                self._fit(specs, tuple(range(fold, min(fold + executor.slots, seen))), executor)
+            scores.append(self._fold_score(member, fold))
             if fold < seen - 1 and is_hopeless(fold, _mean(scores)):
                 return Trial(label, values, _mean(scores), len(scores), None)
         self._fit(specs, (), executor, count_cached=False)
         return Trial(label, values, _mean(scores), seen, member.id)
 
+    def _fold_score(self, member: Member, fold: int) -> float:
+        """From that fold's own fits, so that it does not depend on which other folds ran beside it."""
+        scores = []
+        for repeat, assignment in enumerate(member.folds.assignment):
+            jobs = [job for job in member.jobs if (job.repeat, job.fold) == (repeat, fold)]
+            predicted = np.mean([stored_fit(self.study.store, job)["valid"] for job in jobs], axis=0)
+            rows = np.flatnonzero(assignment == fold)
+            scores.append(statistics.score(member.problem.truth.take(rows), predicted, assignment[rows]))
+        return fmean(scores)
+
     def _fit(
         self, specs: Mapping[str, Any], folds: tuple[int, ...], executor: Executor, count_cached: bool = True
-    ) -> Outcome:
+    ) -> None:
         outcome = carry_out(self.study, make_plan(self.study, specs, folds), executor)
         outcome.raise_failures()
         self.fits_run += outcome.fits_run
         self.fits_cached += outcome.fits_cached * count_cached
-        return outcome
 
     def _specs(self, label: str, values: Mapping[str, Any]) -> dict[str, Any]:
         upstream = {name: self.specs[name] for name in with_upstream(self.specs, [self.name])[1:]}

@@ -33,9 +33,14 @@ class Executor(Protocol):
 
 def parcel_of(job: Job) -> Parcel:
     """Static blocks stay behind: their columns are in the table, so a worker needs none of their code."""
-    features = replace(job.training.features, static=())
-    light = replace(job, training=replace(job.training, features=features))
-    return pack(light, [job.training.model, *(step.block for step in features.fitted)])
+    plugins = [each for own in job.trainings() for each in (own.model, *(step.block for step in own.features.fitted))]
+    return pack(_without_static(job), plugins)
+
+
+def _without_static(job: Job) -> Job:
+    training = replace(job.training, features=replace(job.training.features, static=()))
+    nested = {key: tuple(map(_without_static, jobs)) for key, jobs in job.nested.items()}
+    return replace(job, training=training, nested=nested)
 
 
 def failed(error: HarnessError) -> "Future[Fit]":

@@ -85,7 +85,7 @@ class Processes:
         self._scratch.cleanup()
 
     def _files_for(self, job: Job) -> dict[str, Path]:
-        keys = job.training.table_keys()
+        keys = job.table_keys()
         if new := keys - self._files.keys():
             path = Path(self._scratch.name) / str(len(self._files))
             try:
@@ -117,13 +117,12 @@ class _Worker:
                 1, env=self._environment, initializer=_follow, initargs=(os.getpid(), self._scratch)
             )
         try:
-            self._future = self._pool.submit(_run_mapped, parcel, sources.pinned(), files, store, threads)
-            self._threads = threads
+            future: Future[Fit] = self._pool.submit(_run_mapped, parcel, sources.pinned(), files, store, threads)
         except process_executor.TerminatedWorkerError:
             self.stop()
             return self.start(parcel, files, store, threads)
-        assert self._future is not None
-        return self._future
+        self._future, self._threads = future, threads
+        return future
 
     def stop(self) -> None:
         if self._pool is not None:

@@ -2,15 +2,17 @@
 
 import time
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
 from harness.contracts.model import Context, Matrix, Rows
 from harness.contracts.plugin import Array, State
-from harness.fitting.design import make_design
+from harness.fitting.design import Design, make_design
 from harness.fitting.encoder import encode, learn_encoding
 from harness.fitting.heads import Head, fit_heads, predict_heads, rounds_of
 from harness.fitting.job import Fetch, Job, Table
+from harness.fitting.stacking import with_nested
 
 _STOPPING_SHARE = 0.2
 
@@ -26,7 +28,7 @@ class Fit:
 def fit_fold(job: Job, table: Table, fetch: Fetch, threads: int) -> Fit:
     started = time.perf_counter()
     training, split, kind = job.training, job.split, job.training.kind
-    design = make_design(training, split, table, fetch)
+    design = design_of(job, table, fetch, threads)
     trained, labelled = len(split.train), len(design.y)
     encoding = learn_encoding(design.columns, slice(trained))
     x = encode(design.columns, encoding, design.start)
@@ -57,6 +59,20 @@ def fit_fold(job: Job, table: Table, fetch: Fetch, threads: int) -> Fit:
         for head in heads
     ]
     return Fit(value, {"states": states, "encoding": encoding, "heads": saved})
+
+
+def design_of(job: Job, table: Table, fetch: Fetch, threads: int) -> Design:
+    def predict(inner: Job) -> Array:
+        return np.asarray(fetch(inner.key, lambda: fit_fold(inner, table, fetch, threads).value["valid"]))
+
+    return make_design(job.training, job.split, with_nested(job, table, predict), fetch)
+
+
+def refit_rounds(fold_rounds: list[list[int | None]], forward: bool) -> list[int | None]:
+    """Where each head of a refit stops: at its folds' median, or under forward folds where the latest did."""
+    by_head = zip(*fold_rounds[-1 if forward else 0 :], strict=True)
+    known = [[each for each in rounds if each is not None] for rounds in by_head]
+    return [round(median(rounds)) if rounds else None for rounds in known]
 
 
 def _train(job: Job, train: Rows, valid: Rows, context: Context) -> list[Head]:

@@ -1,7 +1,7 @@
 """Everything that one fit depends on. Large columns are named by key, so that a job is cheap to send."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
 
 from harness.contracts.model import Device, Model
@@ -81,3 +81,11 @@ class Job:
     seed: int
     keep_model: bool = False
     rounds: list[int | None] | None = None
+    nested: Mapping[str, tuple["Job", ...]] = field(default_factory=dict)
+    """By a stacked member's key: its fits that each leave out this fold and one other."""
+
+    def trainings(self) -> list[Training]:
+        return [self.training, *(jobs[0].training for jobs in self.nested.values())]
+
+    def table_keys(self) -> set[str]:
+        return {key for training in self.trainings() for key in training.table_keys()}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, JsonValue, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, JsonValue, PositiveFloat, PositiveInt
 
 from harness import Array, Context, HarnessError, Kind, Matrix, Model, Rows, suggest
 
@@ -31,8 +31,8 @@ class Boosting(Model):
     """Whether the library treats categories as such, or splits on their codes as on any number."""
     max_native_levels: PositiveInt | None = 32
     """Columns with more levels go in as codes, since splits on sets of many levels overfit."""
-    params: dict[str, JsonValue] = {}
-    """Any other parameter of the library."""
+    params: Annotated[dict[str, JsonValue], AfterValidator(lambda given: dict(sorted(given.items())))] = {}
+    """Any other parameter of the library. They are sorted, so that their order is in no key."""
 
     @abstractmethod
     def parameter_names(self) -> dict[str, str]:

@@ -21,6 +21,7 @@ from harness import HarnessError
         ("blocks.encoded.keys=[shops]", "block encoded needs the column 'shops'"),
         ("blocks.encoded.keys=[y]", "absent from test"),
         ("+members.line.blocks.ratios=true", "no block 'ratios' is defined. Did you mean 'ratio'"),
+        ("+members.trees.blocks.encodde=false", "no block 'encodde' to remove. Did you mean 'encoded'"),
         ("+members.line.stack=[line]", "circle: line -> line"),
         ("+members.line.start_from=trees", "needs a booster"),
         ("+overlays.o={plugin: residual, groups: [{columns: [shpo], alpha: 1}]}", "no column 'shpo'"),
@@ -49,11 +50,16 @@ def test_seeds_are_averaged(toy):
 
 
 def test_a_second_level_member_reads_the_others_oof_and_follows_their_changes(toy):
-    second = "+members.top={stack: [trees, line], drop: ['*'], model: linear}"
+    second = "+members.top={stack: [trees, line], model: linear}"
     result = toy.run(second, "only=top")
     valid = result.matrix("top", 1).loc["valid"]
     np.testing.assert_allclose(1 / (1 + np.exp(-valid)), result.oof.loc[valid.index, ["trees", "line"]], atol=1e-6)
     assert toy.run(second, "+members.line.model.C=0.01").summary["fits_run"] == 6
+
+
+def test_a_look_at_one_fold_reports_the_member_that_was_asked_for(toy):
+    look = toy.run("+members.top={stack: [line], model: linear}", "only=top", "folds.run=[0]")
+    assert look.score == look.summary["members"]["top"]["score"] != look.summary["members"]["line"]["score"]
 
 
 def test_a_booster_starts_from_another_members_predictions(toy):
