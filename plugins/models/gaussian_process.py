@@ -1,4 +1,4 @@
-"""A Gaussian process that learns how much each column matters: the strongest single family on small tables."""
+"""A Gaussian process that learns how much each column matters, for small tables."""
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
