@@ -28,7 +28,8 @@ def test_the_page_draws_from_one_file_and_runs_nothing(browser, tmp_path, kind):
     assert problems == []
     assert STRONG in page.locator("#features-1").inner_text()
     assert page.locator("#verdict strong").bounding_box()["y"] < 300
-    assert page.locator("#calibration-1 polyline").first.bounding_box()["width"] > 100
+    curves = page.locator("#calibration-1 figure").first.locator("polyline").all()
+    assert max(curve.bounding_box()["width"] for curve in curves) > 100
     assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
     for width in (1280, 390):
         page.set_viewport_size({"width": width, "height": 800})
