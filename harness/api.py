@@ -63,7 +63,7 @@ def _checked_frames(frames: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
 
 def _offer(plugins: Any) -> None:
     registry.withdraw_offers()
-    listed = [plugins] if isinstance(plugins, type | Plugin | str) else plugins
+    listed: Any = [plugins] if isinstance(plugins, type | Plugin | str) else plugins
     for name, kind in listed.items() if isinstance(listed, Mapping) else ((None, each) for each in listed):
         if not _is_plugin_class(kind):
             raise HarnessError(

@@ -55,8 +55,8 @@ def _check_blender(blender: Blender, truth: Truth, members: Array) -> None:
 
     state = _check_step(blender, truth, fit, lambda rows, state: apply(members[:, rows], state))
     with promise(blender, f"give one weight a member, or None, on a {task.kind.name} task"):
-        weights = blender.weights(state)
-        require(weights is None or np.shape(weights) == (len(members),), f"Got the shape {np.shape(weights)}.")
+        if (weights := blender.weights(state)) is not None:
+            require(np.shape(weights) == (len(members),), f"Got the shape {np.shape(weights)}.")
     with promise(blender, f"take members that are identical on a {task.kind.name} task"):
         require_predictions(apply(members[[0, 0]], fit(members[[0, 0]])), ROWS, task.kind)
 
@@ -68,7 +68,7 @@ def _check_overlay(overlay: Overlay, truth: Truth, predicted: Array, frame: pd.D
         return untouched(lambda own, rows, y: overlay.fit(own, rows, Truth(task, y), folds), predicted, frame, truth.y)
 
     def apply(own: Array, rows: pd.DataFrame, state: State) -> Array:
-        return task.kind.tidy(untouched(lambda *given: overlay.apply(*given, state, task), own, rows))
+        return task.kind.tidy(untouched(lambda before, given: overlay.apply(before, given, state, task), own, rows))
 
     state = _check_step(
         overlay, truth, fit, lambda rows, state: apply(predicted[rows], frame.take(rows).reset_index(drop=True), state)
