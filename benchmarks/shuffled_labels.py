@@ -10,25 +10,31 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+from joblib import Parallel, delayed
 
 import harness
-from harness_plugins.f1.simulator import simulate_pit_stops
+from harness_plugins.f1.pit_stops import simulate_pit_stops
 
 ROWS = 600
 
 
-def measure(seeds: Iterable[int], scratch: Path, *overrides: str, data: Path | None = None) -> pd.DataFrame:
+def run_once(seed: int, pool: pd.DataFrame, scratch: Path, overrides: tuple[str, ...]) -> dict[str, float]:
+    rows = pool.sample(ROWS + 50, random_state=seed)
+    rows["PitNextLap"] = rows["PitNextLap"].sample(frac=1, random_state=1000 + seed).to_numpy()
+    frames = {"train": rows[:ROWS], "test": rows[ROWS:].drop(columns="PitNextLap")}
+    places = f"cache.dir={scratch}/store", f"output.dir={scratch}/{seed}"
+    quietly = "executor.threads=1", "quiet=true", "report.enabled=false"
+    summary = harness.run("+experiment=heavy_stack", *places, *quietly, *overrides, **frames).summary
+    promoted = summary["tasks"]["main"]["overlay"] is not None
+    print(f"seed {seed}: AUC {summary['score']:.4f}{', an overlay promoted' * promoted}", flush=True)
+    return {"auc": summary["score"], "promoted": promoted}
+
+
+def measure(
+    seeds: Iterable[int], scratch: Path, *overrides: str, data: Path | None = None, jobs: int = 1
+) -> pd.DataFrame:
     pool = pd.read_csv(next(data.glob("train.csv*"))) if data else simulate_pit_stops(train_rows=5000)["train"]
-    runs = []
-    for seed in seeds:
-        rows = pool.sample(ROWS + 50, random_state=seed)
-        rows["PitNextLap"] = rows["PitNextLap"].sample(frac=1, random_state=1000 + seed).to_numpy()
-        places = f"cache.dir={scratch}/store", f"output.dir={scratch}/out", "quiet=true", "report.enabled=false"
-        frames = {"train": rows[:ROWS], "test": rows[ROWS:].drop(columns="PitNextLap")}
-        summary = harness.run("+experiment=heavy_stack", *places, *overrides, **frames).summary
-        runs.append({"auc": summary["score"], "promoted": summary["tasks"]["main"]["overlay"] is not None})
-        print(f"seed {seed}: {runs[-1]}", flush=True)
-    return pd.DataFrame(runs)
+    return pd.DataFrame(Parallel(jobs)(delayed(run_once)(seed, pool, scratch, overrides) for seed in seeds))
 
 
 if __name__ == "__main__":
@@ -38,5 +44,5 @@ if __name__ == "__main__":
     parser.add_argument("overrides", nargs="*")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        table = measure(range(arguments.seeds), Path(folder), *arguments.overrides, data=arguments.data)
+        table = measure(range(arguments.seeds), Path(folder), *arguments.overrides, data=arguments.data, jobs=-1)
     print(f"mean AUC {table['auc'].mean():.4f}; overlays promoted in {table['promoted'].sum()} of {len(table)}")

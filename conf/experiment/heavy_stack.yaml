@@ -16,6 +16,7 @@ members:
   xgb_lean:
     matrix: lean
     drop: [Driver]
+    seeds: ${effort:[0],[0,1],[0,1]}
     folds: ${shared.booster_folds}
     model: &xgboost
       plugin: xgboost
@@ -30,14 +31,46 @@ members:
       reg_lambda: 8
       max_bin: ${effort:256,1024,5000}
 
+  cat_lean:
+    matrix: lean
+    drop: [Driver]
+    folds: ${shared.booster_folds}
+    model: &catboost
+      plugin: catboost
+      learning_rate: ${effort:0.25,0.07,0.018}
+      rounds: ${shared.rounds}
+      patience: ${shared.patience}
+      depth: ${effort:6,7,8}
+      l2_leaf_reg: 8.5
+      rsm: 0.3
+      max_native_levels: ${effort:10,10,null}
+
+  # As published at max. On fewer rows that recipe memorises its embeddings, so below max it is held back.
   realmlp:
     matrix: lean_realmlp
+    drop: ${effort:[Driver],[Driver],[]}
     model:
       plugin: realmlp
       recipe: s6e5
-      networks: ${effort:1,2,20}
-      steps: ${effort:400,4000,10000}
+      networks: ${effort:1,4,20}
+      steps: ${effort:400,2500,10000}
       epochs: ${effort:1,5,5}
+      max_epochs: 12
+      layers: ${effort:[256,128,64],[256,128,64],null}
+      learning_rate: ${effort:0.12,0.12,null}
+      weight_decay: ${effort:0.05,0.05,null}
+      frequency_scale: ${effort:1,1,null}
+
+  realmlp_lean:
+    matrix: lean
+    drop: [Driver]
+    model:
+      plugin: realmlp
+      recipe: default
+      networks: ${effort:1,2,8}
+      steps: ${effort:500,8500,40000}
+      max_epochs: 40
+      weight_decay: 0.04
 
   lgb_lean:
     matrix: lean
@@ -69,13 +102,7 @@ members:
   cat_core:
     matrix: core
     folds: ${shared.booster_folds}
-    model:
-      plugin: catboost
-      learning_rate: ${effort:0.15,0.06,0.018}
-      rounds: ${shared.rounds}
-      patience: ${shared.patience}
-      depth: ${effort:6,7,8}
-      l2_leaf_reg: 8.5
+    model: *catboost
 
   xgb_public_te:
     matrix: public_te

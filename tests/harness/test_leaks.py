@@ -93,7 +93,7 @@ def test_extra_rows_train_with_their_weight_and_are_never_scored(toy):
 def test_shuffled_labels_score_like_chance(tmp_path):
     from benchmarks.shuffled_labels import measure
 
-    runs = measure(range(6), tmp_path, "effort=quick", "executor.threads=1")
+    runs = measure(range(6), tmp_path, "effort=quick")
     # One run's AUC has a standard error of 0.03, so the mean of six has 0.012.
     assert runs["auc"].mean() < 0.525
     assert runs["promoted"].sum() <= 1

@@ -24,6 +24,8 @@ class RealMLP(Model):
     """With `steps`, the least number of epochs."""
     steps: PositiveInt | None = None
     """Train for the whole number of epochs that comes nearest to this many optimiser steps."""
+    max_epochs: PositiveInt | None = None
+    """With `steps`, the most epochs, since that many steps would only memorise small data."""
     batch_size: PositiveInt | None = None
     layers: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] | None = None
     activation: Activation | None = None
@@ -52,7 +54,8 @@ class RealMLP(Model):
         rounds = recipe.epochs
         if self.steps:
             steps_an_epoch = max(len(train.y) // recipe.batch_size, 1)
-            recipe = replace(recipe, epochs=max(round(self.steps / steps_an_epoch), self.epochs or 1))
+            epochs = max(round(self.steps / steps_an_epoch), self.epochs or 1)
+            recipe = replace(recipe, epochs=min(epochs, self.max_epochs or epochs))
             # A refit on more rows has fewer epochs. Counting in steps stops it at the same point of the rate's cycles.
             rounds = max(self.steps, recipe.epochs)
         stop = context.rounds and max(round(context.rounds * recipe.epochs / rounds), 1)
@@ -65,7 +68,7 @@ class RealMLP(Model):
         return fitting.predict(fitted, x, context, self.settings(context.kind))
 
     def settings(self, kind: Kind) -> Recipe:
-        given = self.model_dump(exclude={"recipe", "steps", "precision"}, exclude_none=True)
+        given = self.model_dump(exclude={"recipe", "steps", "max_epochs", "precision"}, exclude_none=True)
         return replace(published(self.recipe, kind), **given)
 
     def kept_round(self, fitted: State) -> int:

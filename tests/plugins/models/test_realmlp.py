@@ -88,9 +88,11 @@ def test_the_seed_matters_and_the_thread_count_does_not():
     assert not np.allclose(predictions(model), predictions(model, seed=1))
 
 
-@pytest.mark.parametrize(("steps", "epochs", "expected"), [(40, None, 4), (40, 6, 6), (1, None, 1)])
-def test_steps_choose_the_epochs(steps, epochs, expected):
-    model = RealMLP(layers=(8,), batch_size=60, steps=steps, epochs=epochs)
+@pytest.mark.parametrize(
+    ("steps", "epochs", "most", "expected"), [(40, None, None, 4), (40, 6, 9, 6), (40, None, 2, 2), (1, None, None, 1)]
+)
+def test_steps_choose_the_epochs(steps, epochs, most, expected):
+    model = RealMLP(layers=(8,), batch_size=60, steps=steps, epochs=epochs, max_epochs=most)
     assert model.fit(problem("binary"), None, Context(KINDS["binary"]))["epoch"] == expected
 
 
