@@ -16,6 +16,7 @@ from harness.statistics import score
 BEST_SINGLE = "best_single"
 _TIE = 1e-9
 _LEAST_ROWS = 10
+_KEPT = "best_members"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,34 @@ class BestSingle(Blender):
         return np.asarray(np.arange(state["members"]) == state["member"], dtype=np.float64)
 
 
+class _AmongBest(Blender):
+    """Another blender on the `top` members, who are chosen anew in every fit."""
+
+    blender: Blender
+    top: int
+
+    def check(self, members: int) -> None:
+        self.blender.check(self.top)
+
+    def uses_ranks(self) -> bool:
+        return self.blender.uses_ranks()
+
+    def fit(self, prepared: Array, truth: Truth) -> State:
+        loss = truth.task.metric.search_loss(truth)
+        kept = np.isin(np.arange(len(prepared)), np.argsort([loss(each) for each in prepared])[: self.top])
+        return {_KEPT: kept, "state": self.blender.fit(self.blender.prepare(prepared[kept], truth.task), truth)}
+
+    def apply(self, prepared: Array, state: State, task: Task) -> Array:
+        return self.blender.apply(self.blender.prepare(prepared[state[_KEPT]], task), state["state"], task)
+
+    def weights(self, state: State) -> Array | None:
+        if (own := self.blender.weights(state["state"])) is None:
+            return None
+        weights = np.zeros(len(state[_KEPT]))
+        weights[state[_KEPT]] = own
+        return weights
+
+
 @dataclass(frozen=True)
 class _Candidate:
     """`loss` is that of `oof`. `losses_without[k]` is cross-fitted among the rows outside part k."""
@@ -65,8 +94,19 @@ class _Candidate:
     losses_without: list[float]
 
 
-def blend(names: Sequence[str], oof: Array, truth: Truth, folds: Array, blenders: Mapping[str, Blender]) -> Blend:
-    """Try the best single member and each blender that suits the task on `oof`, shaped (members, rows, outputs)."""
+def blend(
+    names: Sequence[str],
+    oof: Array,
+    truth: Truth,
+    folds: Array,
+    blenders: Mapping[str, Blender],
+    groups: Array | None = None,
+    top: int | None = None,
+) -> Blend:
+    """Try the best single member and each blender that suits the task on `oof`, shaped (members, rows, outputs).
+
+    With `top`, a blender sees only the best so many members.
+    """
     if BEST_SINGLE in blenders:
         raise HarnessError(f"The name '{BEST_SINGLE}' is taken by the best member alone. Rename that blender.")
     if len(names) == 1:
@@ -74,10 +114,12 @@ def blend(names: Sequence[str], oof: Array, truth: Truth, folds: Array, blenders
     if len(folds) < _LEAST_ROWS:
         raise HarnessError(f"Blending needs {_LEAST_ROWS} scored rows, and there are {len(folds)}. Keep one member.")
     suitable = {name: blender for name, blender in blenders.items() if blender.supports(truth.task)}
+    if top and top < len(names):
+        suitable = {name: _AmongBest(blender=blender, top=top) for name, blender in suitable.items()}
     for blender in suitable.values():
         blender.check(len(names))
 
-    part = nested_parts(folds)
+    part = nested_parts(folds, groups)
     candidates = [
         _try(name, blender, oof, truth, folds, part)
         for name, blender in {BEST_SINGLE: BestSingle(), **suitable}.items()
@@ -106,6 +148,8 @@ def apply_blend(chosen: str, state: State, predictions: Array, task: Task, blend
     if not predictions.shape[1]:
         return np.empty(predictions.shape[1:])
     blender = BestSingle() if chosen == BEST_SINGLE else blenders[chosen]
+    if isinstance(state, dict) and _KEPT in state:
+        predictions, state = predictions[state[_KEPT]], state["state"]
     return blender.apply(blender.prepare(predictions, task), state, task)
 
 

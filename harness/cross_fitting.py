@@ -11,6 +11,7 @@ from harness.contracts.plugin import Array, State
 from harness.kinds import Multiclass
 from harness.statistics import parts
 
+LEAST_PARTS = 3
 _TIE_BREAK = 1e-6
 
 
@@ -22,9 +23,9 @@ class Step:
     apply: Callable[[State, Array], Array]
 
 
-def nested_parts(folds: Array) -> Array:
+def nested_parts(folds: Array, groups: Array | None) -> Array:
     """Three parts allow nesting. More than five would cost quadratically more fits for the same answer."""
-    return parts(folds, 3, 5)
+    return parts(folds, LEAST_PARTS, 5, groups)
 
 
 def cross_fit(step: Step, part: Array, outputs: int) -> Array:

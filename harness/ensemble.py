@@ -18,7 +18,7 @@ from harness.finished import Finished, headline
 from harness.fitting.columns import Step, column_of
 from harness.gate import Judgement, judge
 from harness.members import Member
-from harness.settings import GateSettings, Settings
+from harness.settings import FoldSettings, GateSettings, Settings
 from harness.store.keys import digest
 from harness.store.store import Store
 from harness.study import Study
@@ -85,7 +85,7 @@ def assemble(study: Study, task: str, candidates: Mapping[str, Finished], combin
         combiners,
         groups=folds.groups,
         context=overlay_context(study, task, combiners),
-        which=study.settings.folds.headline,
+        scheme=study.settings.folds,
     )
 
 
@@ -104,7 +104,8 @@ def combine(
     *,
     groups: Array | None = None,
     context: tuple[pd.DataFrame, pd.DataFrame] | None = None,
-    which: str = "all",
+    scheme: FoldSettings,
+    top: int | None = None,
 ) -> Ensemble:
     """Blend over the rows that every candidate scored. `context` holds the overlays' columns for train and test."""
     task, members = truth.task, list(candidates.values())
@@ -112,17 +113,20 @@ def combine(
     rows = np.flatnonzero(folds >= 0)
     scored, own_folds, own_groups = truth.take(rows), folds[rows], None if groups is None else groups[rows]
     train_frame, test_frame = context or (pd.DataFrame(index=range(len(each))) for each in (folds, members[0].test))
+    which, whole_folds = scheme.headline, scheme.scheme in ("forward", "column")
 
     def blended() -> State:
         oof = _stacked(task, members, rows)
-        return vars(blend(list(candidates), oof, scored, own_folds, combiners.blenders))
+        return vars(blend(list(candidates), oof, scored, own_folds, combiners.blenders, own_groups, top))
 
     def judged() -> State:
         gate, frame = combiners.gate, train_frame.take(rows).reset_index(drop=True)
-        found = judge(chosen, frame, scored, own_folds, combiners.overlays, gate.min_gain, gate.resamples, own_groups)
+        found = judge(
+            chosen, frame, scored, own_folds, combiners.overlays, gate.min_gain, gate.resamples, own_groups, whole_folds
+        )
         return {"judgement": vars(found), "rule": task.metric.fit_rule(scored, found.oof)}
 
-    inputs = {name: digest(each.oof) for name, each in candidates.items()}, truth.y, truth.weights, folds
+    inputs = {name: digest(each.oof) for name, each in candidates.items()}, truth.y, truth.weights, folds, groups, top
     blend_key = digest(
         inputs,
         repr(task.kind),
@@ -133,7 +137,7 @@ def combine(
     chosen = Blend(**store.fetch("blends", blend_key, blended))
     columns = {name: column_of(series) for name, series in train_frame.items()}
     gate = combiners.gate.min_gain, combiners.gate.resamples, trace(("harness.gate", "judge"))
-    key = digest(blend_key, _prints(combiners.overlays), columns, groups, gate)
+    key = digest(blend_key, _prints(combiners.overlays), columns, whole_folds, gate)
     stored = store.fetch("blends", key, judged)
     judgement = Judgement(**stored["judgement"])
     if judgement.applied:

@@ -1,7 +1,7 @@
 """Finished members: their predictions as the store keeps them, readable without the code that made them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,6 +15,7 @@ from harness.errors import HarnessError
 from harness.fitting.job import Job
 from harness.members import Member
 from harness.problem import Problem
+from harness.store.keys import digest
 from harness.store.store import Store
 from harness.stored_task import describe_task
 from harness.study import Study
@@ -69,12 +70,13 @@ def finish(study: Study, member: Member, jobs: tuple[Job, ...]) -> Finished:
     if is_whole and not store.has("rows", member.problem.key):
         store.keep("rows", member.problem.key, _rows(member.problem))
     if is_whole and (stored := load_member(store, member.id)):
-        return stored
+        return replace(stored, meta=stored.meta | _note_use(study, member, stored.meta, stored.oof, stored.folds))
     fits = {job: stored_fit(store, job) for job in jobs}
     value = _gather(member, fits)
     meta = _describe(study, member, value, fits)
     if is_whole:
         store.keep("members", member.id, value, meta)
+        _note_use(study, member, meta, value["oof"], value["folds"])
     return Finished(member.id, **value, meta=meta)
 
 
@@ -120,16 +122,48 @@ def _gather(member: Member, fits: dict[Job, State]) -> dict[str, Any]:
     }
 
 
-def _describe(study: Study, member: Member, value: dict[str, Any], fits: dict[Job, State]) -> dict[str, Any]:
-    task = member.problem.task
-    importance = pd.DataFrame([fit["importance"] for fit in fits.values()]).mean().sort_values(ascending=False)
+def _circumstances(study: Study, member: Member) -> dict[str, Any]:
+    """What can differ between runs that share a member's fits."""
+    settings, task = study.settings, member.problem.task
+    tasks = {
+        name: own.model_dump(exclude={"metric"}) | {"metric": registry.spec_of(problem.task.metric)}
+        for name, problem in study.problems.items()
+        if (own := settings.tasks.get(name))
+    }
     return {
         "name": member.name,
         "competition": study.competition,
-        "experiment": study.settings.name,
-        "finished": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "experiment": settings.name,
         "task": describe_task(task),
         "metric": registry.spec_of(task.metric),
+        "settings": {
+            "competition": settings.competition.model_dump(exclude={"metric", "slug"}, exclude_defaults=True),
+            "tasks": tasks,
+            "folds": settings.folds.model_dump(exclude={"run"}),
+        },
+    }
+
+
+def _note_use(study: Study, member: Member, meta: dict[str, Any], oof: Array, folds: Array) -> dict[str, Any]:
+    """Point the member's name at it, with this run's metric and settings. Its own entry keeps the first run's."""
+    key, which = digest(study.competition, member.name), study.settings.folds.headline
+    use = _circumstances(study, member) | {"id": member.id, "used": datetime.now(UTC).isoformat()}
+    for known in (study.store.meta("uses", key), meta | {"id": member.id}):
+        same = known and "settings" in known and known["settings"]["folds"]["headline"] == which
+        if known and same and (known["id"], known["metric"]) == (member.id, use["metric"]):
+            use["score"] = known["score"]
+            break
+    else:
+        use["score"] = headline(member.problem.truth, oof, folds, which)
+    study.store.keep("uses", key, None, use)
+    return use
+
+
+def _describe(study: Study, member: Member, value: dict[str, Any], fits: dict[Job, State]) -> dict[str, Any]:
+    importance = pd.DataFrame([fit["importance"] for fit in fits.values()]).mean().sort_values(ascending=False)
+    return {
+        **_circumstances(study, member),
+        "finished": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "score": headline(member.problem.truth, value["oof"], value["folds"], study.settings.folds.headline),
         "rows": member.problem.key,
         "fits": [job.key for job in fits],

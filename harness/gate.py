@@ -11,7 +11,7 @@ from harness.blending import Blend
 from harness.contracts.combining import Overlay
 from harness.contracts.metric import Task, Truth
 from harness.contracts.plugin import Array, State
-from harness.cross_fitting import Step, cross_fit, inner_cross_fits, nested_parts, pooled
+from harness.cross_fitting import LEAST_PARTS, Step, cross_fit, inner_cross_fits, nested_parts, pooled
 from harness.errors import HarnessError, suggest
 from harness.statistics import direction, paired_bootstrap, parts, score
 
@@ -40,13 +40,20 @@ def judge(
     min_gain: float,
     resamples: int,
     groups: Array | None = None,
+    whole_folds: bool = False,
 ) -> Judgement:
-    """Cross-fit each overlay that suits the task on the base blend, and compare it with the best blend of any kind."""
+    """Cross-fit each overlay that suits the task on the base blend, and compare it with the best blend of any kind.
+
+    `whole_folds` says that a fold's rows belong together, as a period's do. If such folds, or the groups, are so few
+    that they must be split, an overlay that reads columns could learn the scored rows' own bias, and is not promoted.
+    """
     suitable = {name: overlay for name, overlay in overlays.items() if overlay.supports(truth.task)}
     if not suitable:
         return Judgement([], None, None, blend.oof, blend.score)
-    part, every_row, sign = nested_parts(folds), np.arange(len(folds)), direction(truth.task.metric)
-    steps = {name: _step(name, overlay, blend.base_oof, frame, truth, part) for name, overlay in suitable.items()}
+    part, every_row, sign = nested_parts(folds, groups), np.arange(len(folds)), direction(truth.task.metric)
+    steps = {name: _step(name, each, blend.base_oof, frame, truth, part, groups) for name, each in suitable.items()}
+    units = folds if whole_folds else groups
+    torn = units is not None and len(pd.unique(units)) < LEAST_PARTS
     # The base can outscore the blend by chance, and that is no overlay's merit.
     rivals = (blend.score, blend.oof), (score(truth, blend.base_oof, folds), blend.base_oof)
     to_beat, rival = max(rivals, key=lambda each: sign * each[0])
@@ -64,6 +71,8 @@ def judge(
             difference = paired_bootstrap(truth, oofs[name], rival, folds, groups, resamples)
             sure = found["gain"] >= needed and difference.p5 > 0
             found |= {"p5": difference.p5, "p95": difference.p95, "decision": "promoted" if sure else "watchlist"}
+            if sure and torn and suitable[name].inputs():
+                _hold_back(found, f"it takes {LEAST_PARTS} scored folds or groups to test")
         decisions.append(found)
 
     if promoted := [found for found in decisions if found["decision"] == "promoted"]:
@@ -73,8 +82,7 @@ def judge(
             best = max(promoted, key=lambda found: found["gain"])["name"]
             return Judgement(decisions, best, states[best], oof, nested)
         for found in promoted:
-            found["decision"] = "watchlist"
-            found["detail"] = f"{found['detail']}; no gain once the choice of overlay is cross-fitted".lstrip("; ")
+            _hold_back(found, "no gain once the choice of overlay is cross-fitted")
     return Judgement(decisions, None, None, blend.oof, blend.score)
 
 
@@ -84,15 +92,23 @@ def least_gain(task: Task, reference: float, min_gain: float) -> float:
     return min_gain * abs(reference) if in_units else min_gain
 
 
-def _step(name: str, overlay: Overlay, base: Array, frame: pd.DataFrame, truth: Truth, part: Array) -> Step:
+def _hold_back(found: dict[str, Any], reason: str) -> None:
+    found |= {"decision": "watchlist", "detail": f"{found['detail']}; {reason}".lstrip("; ")}
+
+
+def _step(
+    name: str, overlay: Overlay, base: Array, frame: pd.DataFrame, truth: Truth, part: Array, groups: Array | None
+) -> Step:
     for column in overlay.inputs():
         if column not in frame:
             raise HarnessError(f"Overlay '{name}' reads '{column}', which is no column. {suggest(column, frame)}")
     inputs = frame[overlay.inputs()].reset_index(drop=True)
-    return Step(
-        fit=lambda rows: overlay.fit(base[rows], inputs.take(rows), truth.take(rows), parts(part[rows], 2, 5)),
-        apply=lambda state, rows: overlay.apply(base[rows], inputs.take(rows), state, truth.task),
-    )
+
+    def fit(rows: Array) -> State:
+        inner = parts(part[rows], 2, 5, None if groups is None else groups[rows])
+        return overlay.fit(base[rows], inputs.take(rows), truth.take(rows), inner)
+
+    return Step(fit, lambda state, rows: overlay.apply(base[rows], inputs.take(rows), state, truth.task))
 
 
 def _choose_by_part(

@@ -28,13 +28,19 @@ class Difference:
     share_above_zero: float
 
 
-def parts(folds: Array, least: int, most: int) -> Array:
-    """Each row's part, numbered from 0, for cross-fitting. Surplus folds are merged, and too few are split."""
+def parts(folds: Array, least: int, most: int, groups: Array | None = None) -> Array:
+    """Each row's part, numbered from 0, for cross-fitting. Surplus folds are merged, and too few are split.
+
+    A split keeps `groups` whole, if there are at least `least` of them.
+    """
     part, names = pd.factorize(folds, sort=True)
     if len(names) < least:
         pieces = max(most // len(names), least)
-        part = part * pieces + np.random.default_rng(0).permutation(len(folds)) % pieces
-        part = pd.factorize(part, sort=True)[0]
+        if groups is not None and len(pd.unique(groups)) >= least:
+            turn = pd.Series(pd.factorize(groups)[0]).groupby(part).rank("dense").to_numpy(np.int64)
+        else:
+            turn = np.random.default_rng(0).permutation(len(folds))
+        part = pd.factorize(part * pieces + turn % pieces, sort=True)[0]
     return np.asarray(part % most)
 
 

@@ -23,6 +23,9 @@ from harness.study import demo_notice, open_store
 from harness.submission import build_submission, check_layout
 from harness.summary import describe_ensemble, show_ensemble
 
+# The best are chosen inside each fit, from at most this many, which bounds the memory.
+_POOL = 200
+
 
 @dataclass(frozen=True, eq=False)
 class Blended:
@@ -40,18 +43,20 @@ def main(settings: Settings, frames: Frames) -> Blended:
     choice = settings.section("blend", Choice)
     settings.section("leaderboard", LeaderboardSettings)
     report_settings(settings)
-    gathered = gather(store, settings, frames, choice, "blend")
+    pool = choice.top and max(_POOL, 4 * choice.top)
+    gathered = gather(store, settings, frames, choice.model_copy(update={"top": pool}), "blend")
+    settings = gathered.settings
     for name in gathered.leaks:
         console.say(
             f"Likely leak: the OOF of {name} scores {gathered.scores[name]:.6f}, implausibly far ahead of the rest. "
             f"It is left out; predictions.trust=[{name}] keeps it."
         )
-    gathered = keep_best(gathered, choice.top, without=gathered.leaks)
+    gathered = keep_best(gathered, pool, without=gathered.leaks)
     basis, task = gathered.basis, gathered.basis.truth.task
     check_layout(task, basis.sample)
 
-    ensemble = _combine(store, settings, gathered)
-    summary = _summarise(gathered, ensemble)
+    ensemble = _combine(store, gathered, choice.top)
+    summary = _summarise(gathered, ensemble, choice.top)
     rows = [(name, each["id"], each["score"], each["weight"]) for name, each in summary["members"].items()]
     console.table("Members", ["member", "id", "score", "weight"], rows)
     show_ensemble(console, summary["tasks"][task.name])
@@ -83,21 +88,23 @@ def main(settings: Settings, frames: Frames) -> Blended:
     return Blended(ensemble.score, submission, summary, folder, ensemble)
 
 
-def _combine(store: Store, settings: Settings, gathered: Gathered) -> Ensemble:
+def _combine(store: Store, gathered: Gathered, top: int | None) -> Ensemble:
     """Overlays read the data's columns, so they are tried only when it is there."""
     study, truth, (folds, groups) = gathered.basis.study, gathered.basis.truth, gathered.common_folds()
-    combiners = make_combiners(study, len(gathered.members)) if study else make_blenders(settings)
+    settings, blended = gathered.settings, min(top or len(gathered.members), len(gathered.members))
+    combiners = make_combiners(study, blended) if study else make_blenders(settings)
     context = overlay_context(study, truth.task.name, combiners) if study else None
-    which = settings.folds.headline
-    return combine(store, gathered.members, truth, folds, combiners, groups=groups, context=context, which=which)
+    members, scheme = gathered.members, settings.folds
+    return combine(store, members, truth, folds, combiners, groups=groups, context=context, scheme=scheme, top=top)
 
 
-def _summarise(gathered: Gathered, ensemble: Ensemble) -> dict[str, Any]:
-    described = describe_ensemble(ensemble)
+def _summarise(gathered: Gathered, ensemble: Ensemble, top: int | None) -> dict[str, Any]:
+    described, best = describe_ensemble(ensemble), keep_best(gathered, top).members
     members = {
         name: {"id": each.id, "score": gathered.scores[name], "weight": ensemble.blend.weights.get(name)}
         | ({"file": each.meta["file"]} if "file" in each.meta else {})
         for name, each in gathered.members.items()
+        if name in best or ensemble.blend.weights.get(name)
     }
     return {
         "run": digest([each["id"] for each in members.values()], ensemble.key)[:8],

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -50,8 +50,12 @@ class PredictionsSettings(Typed):
 
 @dataclass(frozen=True, eq=False)
 class Gathered:
-    """`members` are in the order asked for. `leaks` names those whose OOF is too good to be believed."""
+    """`members` are in the order asked for. `leaks` names those whose OOF is too good to be believed.
 
+    `settings` are the user's, laid over those that the latest member was fitted with.
+    """
+
+    settings: Settings
     basis: Basis
     members: dict[str, Finished]
     scores: dict[str, float]
@@ -83,11 +87,13 @@ def gather(
         raise HarnessError(f"The store has members of {', '.join(competitions)}. Name one with competition.slug=NAME.")
 
     named = [each for each in stored if chosen[each]]
-    latest = max(named or stored or listed, key=listed.index, default=None)
+    of_experiment = [each for each in stored if settings.members and each.meta["experiment"] == settings.name]
+    latest = max(named or of_experiment or stored or listed, key=lambda each: each.meta["used"], default=None)
+    given, settings = settings, _over_those_of(latest, settings)
     if _has_data(settings, frames):
-        basis = basis_of_study(open_study(_with_task_of(latest, settings), frames), latest)
+        basis = basis_of_study(open_study(settings, frames), latest)
     elif latest is not None:
-        basis = basis_of_member(store, latest, settings)
+        basis = basis_of_member(store, latest, given)
     elif folder and has_labels:
         basis = basis_of_labels(folder, pairs, settings, console)
     else:
@@ -95,7 +101,7 @@ def gather(
     if folder and has_labels:
         check_labels(read_array(folder / LABELS), basis.truth, folder / LABELS)
 
-    members = _load(Aligner(store, basis), basis, chosen, pairs, choice.top, console)
+    members = _load(Aligner(store, basis), basis, chosen, pairs, choice.top, settings)
     require_one_order(members)
     if basis.study is None and latest is None:
         require_signal(members, basis.truth)
@@ -103,7 +109,7 @@ def gather(
         name: headline(basis.truth, each.oof, each.folds, settings.folds.headline) for name, each in members.items()
     }
     suspects = [name for name, each in members.items() if "file" in each.meta and name not in outside.trust]
-    return Gathered(basis, members, scores, likely_leaks(scores, suspects, basis.truth.task.metric))
+    return Gathered(settings, basis, members, scores, likely_leaks(scores, suspects, basis.truth.task.metric))
 
 
 def keep_best(gathered: Gathered, top: int | None, without: Sequence[str] = ()) -> Gathered:
@@ -113,7 +119,7 @@ def keep_best(gathered: Gathered, top: int | None, without: Sequence[str] = ()) 
     )
     best = sorted(names, key=lambda name: -sign * gathered.scores[name])[:top]
     members = {name: gathered.members[name] for name in names if name in best}
-    return Gathered(gathered.basis, members, gathered.scores, gathered.leaks)
+    return replace(gathered, members=members)
 
 
 def _chosen(listed: list[Listed], files: list[str], references: Sequence[str], where: str) -> dict[Listed | str, bool]:
@@ -138,14 +144,24 @@ def _has_data(settings: Settings, frames: Mapping[str, pd.DataFrame]) -> bool:
     return bool(named or locate(settings.data.get("dir"), settings.competition.slug))
 
 
-def _with_task_of(member: Listed | None, settings: Settings) -> Settings:
-    """What a stored member knows need not be typed again."""
-    if member is None or settings.tasks or settings.competition.metric:
+def _over_those_of(member: Listed | None, settings: Settings) -> Settings:
+    """The task and folds that a stored member knows need not be typed again."""
+    if member is None:
         return settings
-    task = member.meta["task"]
-    known = {"metric": task["metric"], "target": task["targets"], "kind": task["kind"]["name"]}
-    known["quantiles"] = task["kind"]["quantiles"]
-    return settings.amended({"competition": known | settings.competition.model_dump(exclude_defaults=True)})
+    stored, task = member.meta.get("settings", {}), member.meta["task"]
+    tasks = {} if settings.tasks else stored.get("tasks", {})
+    competition = stored.get("competition", {})
+    if not (settings.tasks or tasks or settings.competition.metric):
+        kind = {"kind": task["kind"]["name"], "quantiles": task["kind"]["quantiles"]}
+        competition = competition | kind | {"metric": task["metric"], "target": task["targets"]}
+    own_folds = settings.folds.model_dump(exclude_defaults=True)
+    return settings.amended(
+        {
+            "competition": competition | settings.competition.model_dump(exclude_defaults=True),
+            "tasks": tasks,
+            "folds": {} if "scheme" in own_folds else stored.get("folds", {}) | own_folds,
+        }
+    )
 
 
 def _load(
@@ -154,7 +170,7 @@ def _load(
     chosen: Mapping[Listed | str, bool],
     pairs: Mapping[str, tuple[Path, Path]],
     top: int | None,
-    console: Console,
+    settings: Settings,
 ) -> dict[str, Finished]:
     """A stored member that does not fit is an error if it was named, and is left out if a pattern found it."""
     stored = [each for each in chosen if isinstance(each, Listed)]
@@ -168,7 +184,7 @@ def _load(
         try:
             finished = aligner.load(member)
             if not chosen[member]:
-                _require_like_folds(finished, basis)
+                _require_like_folds(finished, basis, settings.folds.scheme)
             loaded[member] = finished
             ranked += comparable
         except MismatchError as error:
@@ -181,7 +197,7 @@ def _load(
     if not loaded:
         raise HarnessError(f"No stored member fits this data. {misfits[-1]}")
     if misfits:
-        console.say(f"{len(misfits)} stored members are left out. For one, {misfits[-1]}")
+        Console(settings.quiet).say(f"{len(misfits)} stored members are left out. For one, {misfits[-1]}")
 
     repeats = Counter(each.meta["name"] for each in loaded.values())
     members = {}
@@ -191,7 +207,9 @@ def _load(
     return members
 
 
-def _require_like_folds(member: Finished, basis: Basis) -> None:
+def _require_like_folds(member: Finished, basis: Basis, scheme: str) -> None:
     """A member whose folds ignored groups or time outscores honest ones, and would take their weight."""
-    if (member.groups is None) != (basis.groups is None) or member.covered.all() != (basis.folds >= 0).all():
+    own = member.meta["settings"]["folds"]["scheme"] if "settings" in member.meta else scheme
+    unlike = own != scheme and {own, scheme} != {"stratified", "plain"}
+    if unlike or (member.groups is None) != (basis.groups is None):
         raise MismatchError(f"{member.meta['name']} ({member.id}) used another scheme of folds. Name it to use it.")

@@ -19,8 +19,11 @@ _SHORTEST_ID = 4
 
 @dataclass(frozen=True, eq=False)
 class Listed:
+    """`meta` is as of the member's latest use. `names` gives the time at which each of its names last meant it."""
+
     id: str
     meta: dict[str, Any]
+    names: dict[str, str]
 
     @property
     def name(self) -> str:
@@ -37,10 +40,17 @@ def named_competition(settings: Settings, frames: Mapping[str, Any]) -> str | No
 
 
 def list_members(store: Store, competition: str | None) -> list[Listed]:
-    """Oldest first. With no competition, those of all."""
-    found = [Listed(key, meta) for key in store.keys("members") if (meta := store.meta("members", key))]
-    own = [each for each in found if competition in (None, each.meta["competition"])]
-    return sorted(own, key=lambda each: each.meta["finished"])
+    """In order of latest use. With no competition, those of all."""
+    uses: dict[str, list[dict[str, Any]]] = {}
+    for use in filter(None, (store.meta("uses", key) for key in store.keys("uses"))):
+        uses.setdefault(use["id"], []).append(use)
+    listed = []
+    for key in store.keys("members"):
+        if meta := store.meta("members", key):
+            history = [meta | {"used": meta["finished"]}, *sorted(uses.get(key, ()), key=lambda use: use["used"])]
+            if own := [use for use in history if competition in (None, use["competition"])]:
+                listed.append(Listed(key, meta | own[-1], {use["name"]: use["used"] for use in own}))
+    return sorted(listed, key=lambda each: each.meta["used"])
 
 
 def nothing_stored(store: Store, competition: str | None) -> str:
@@ -58,9 +68,9 @@ def is_pattern(reference: str) -> bool:
 
 
 def matching(listed: Sequence[Listed], reference: str) -> list[Listed]:
-    """A name gives its latest version, a pattern every version that matches, and the start of an id that member."""
-    if named := [each for each in listed if each.name == reference]:
-        return named[-1:]
+    """A name gives the version last run, a pattern every version that matches, and the start of an id that member."""
+    if named := [each for each in listed if reference in each.names]:
+        return [max(named, key=lambda each: each.names[reference])]
     if is_pattern(reference):
         return [each for each in listed if fnmatchcase(each.name, reference)]
     start = reference.rpartition("@")[2]

@@ -17,7 +17,9 @@ from harness.store.entry import is_sound, read_meta, read_value, write_entry
 
 FORMAT = "v1"
 
-Shelf = Literal["fits", "members", "rows", "runs", "recipes", "models", "pipelines", "blocks", "blends", "reports"]
+Shelf = Literal[
+    "fits", "members", "uses", "rows", "runs", "recipes", "models", "pipelines", "blocks", "blends", "reports"
+]
 
 _T = TypeVar("_T")
 

@@ -85,3 +85,17 @@ def test_any_number_of_folds_serves(count):
 def test_the_reserved_name_is_refused():
     with pytest.raises(HarnessError, match="Rename"):
         blended(*simulate("auc", "binary", 50, members=2), {"best_single": Stack()})
+
+
+def test_the_top_members_are_chosen_without_the_scored_rows():
+    reported, in_sample = [], []
+    for seed in range(12):
+        truth, _, folds = simulate("auc", "binary", 600, seed=seed)
+        oof, blenders = np.random.default_rng(seed + 1000).random((60, 600, 1)), {"climb": HillClimb(step=0.125)}
+        found = blend(list(map(str, range(60))), oof, truth, folds % 3, blenders, top=2)
+        assert np.count_nonzero(list(found.weights.values())) <= 2
+        applied = apply_blend(found.chosen, found.state, oof, truth.task, blenders)
+        np.testing.assert_allclose(applied, np.tensordot(list(found.weights.values()), oof, 1))
+        reported.append(found.score)
+        in_sample.append(found.candidates[1]["in_sample"])
+    assert np.mean(reported) < 0.52 < 0.55 < np.mean(in_sample)

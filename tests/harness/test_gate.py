@@ -89,3 +89,15 @@ def test_shuffled_labels_earn_neither_score_nor_promotion(seeds, most):
         promotions += found.applied is not None
     assert np.mean(scores) <= most
     assert promotions <= np.ceil(seeds / 10)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_few_folds_are_never_split_through_a_group_or_a_period(count):
+    """Each team is in one fold only, so its bias can be learned from nowhere but its own rows."""
+    frame = groups_of(3000)
+    teams = frame["team"].to_numpy(int)
+    truth, oof, _ = simulate("auc", "binary", 3000, unseen=teams % 3 - 1)
+    base = blend(["m"], oof, truth, teams % count, {})
+    for apart in ({"groups": teams}, {"whole_folds": True}):
+        found = judge(base, frame, truth, teams % count, OVERLAYS, 0.0003, 50, **apart)
+        assert (found.applied, found.score) == (None, base.score)

@@ -134,3 +134,40 @@ def test_an_empty_store_says_what_to_do(empty_desk):
     assert empty_desk.run("command=runs", data=None).empty
     with pytest.raises(HarnessError, match="Run an experiment first"):
         empty_desk.run("command=blend", data=None)
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ("folds.scheme=grouped", "folds.column=shop"),
+        ("folds.scheme=forward", "folds.column=a", "folds.headline=last"),
+        ("competition.positive=no", "competition.rows='a > -1'", "competition.max_rows=400"),
+        ("competition.weight=size",),
+    ],
+)
+def test_a_blend_with_data_takes_the_latest_members_folds_and_task(desk, overrides):
+    if "competition.weight=size" in overrides:
+        train = pd.read_csv(desk.root / "shops/train.csv", dtype=str)
+        train.assign(size=np.arange(600) % 7 + 0.5).to_csv(desk.root / "shops/train.csv", index=False)
+    run = desk.fit(*overrides)
+    blended = desk.run("command=blend")
+    scores = {each["id"]: each["score"] for each in blended.summary["members"].values()}
+    expected = {each["id"]: each["score"] for each in run.summary["members"].values()}
+    # Members fitted without the weights are as honest, so they stay, and are scored with them.
+    assert len(scores) == (6 if "competition.weight=size" in overrides else 3)
+    assert expected.items() <= scores.items()
+
+
+def test_a_cached_run_updates_metric_name_competition_and_latest_version(desk, first_run):
+    assert desk.fit(metric="accuracy").summary["fits_run"] == 0
+    assert set(desk.run("command=blend", data=None).submission["sold"]) == {"yes", "no"}
+    assert set(desk.run("command=runs")["metric"]) == {"accuracy"}
+
+    desk.fit("+members.left.model.C=0.1", "only=left")
+    desk.fit("only=left")
+    assert list(desk.run("command=runs", "runs.members=[left]").index) == [first_run.members["left"].id]
+
+    renamed = "+members.renamed={model:{plugin:linear},columns:[b]}"
+    assert desk.write("moved").fit(renamed, "only=renamed", data="moved").summary["fits_run"] == 0
+    blended = desk.run("command=blend", "blend.members=[renamed]", data="moved")
+    assert blended.summary["members"]["renamed"]["id"] == first_run.members["right"].id

@@ -86,3 +86,12 @@ def test_a_stack_cannot_read_labels_back_through_a_negative_weight():
     truth, oof, _ = simulate("auc", "binary", members=2)
     oof[1] = 0.6 - 0.2 * truth.y
     assert fitted(Stack(), truth, oof)[0][1] == 0
+
+
+def test_a_rank_blend_gives_a_row_the_same_prediction_alone():
+    truth, oof, _ = simulate("auc", "binary", 5000, members=3)
+    blender = HillClimb(mode="rank")
+    state = blender.fit(oof, truth)
+    alone = [blender.apply(oof[:, [row]], state, truth.task) for row in range(20)]
+    np.testing.assert_array_equal(np.vstack(alone), blender.apply(oof, state, truth.task)[:20])
+    assert np.ptp(alone) > 0.3
