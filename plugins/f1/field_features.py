@@ -112,7 +112,7 @@ def _traffic(race: dict[str, Array]) -> dict[str, Array]:
 
 
 def _laps_to_close(gap: Array, gain_per_lap: Array) -> Array:
-    return np.minimum(gap / gain_per_lap.clip(min=1e-3), _NEVER_LAPS)
+    return np.asarray(np.minimum(gap / gain_per_lap.clip(min=1e-3), _NEVER_LAPS))
 
 
 def _lapping(race: dict[str, Array]) -> dict[str, Array]:

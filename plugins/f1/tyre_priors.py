@@ -48,7 +48,7 @@ class TyrePriors(FittedBlock):
         return stints.reset_index().drop(columns="stint")
 
     def apply(self, frame: pd.DataFrame, state: State) -> pd.DataFrame:
-        keys = _keys(frame)
+        keys = _keys(frame).fillna({"race": -1})  # No race comes before one of unknown date.
         cells = keys.drop_duplicates()
         (wide_sum, wide_count), (total, count) = (_earlier(state, cells, columns) for columns in _CELLS)
         shrunk = (total + self.smoothing * wide_sum / wide_count.where(wide_count > 0)) / (count + self.smoothing)

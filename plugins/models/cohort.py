@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
-from harness import Array, Context, HarnessError, Kind, Matrix, Model, Rows, State
+from harness import Array, Context, HarnessError, Matrix, Model, Rows, State
 
 
 class Cohort(Model):
@@ -32,11 +32,13 @@ class Cohort(Model):
         if not all(columns and max(columns) < width for columns in cohorts):
             raise HarnessError(f"Each of model.cohorts must list positions among the columns, from 0 to {width - 1}.")
         values = kind.indicators(train.y)[:, : 1 if kind.name == "survival" else None]
-        everything = _cells(np.zeros((len(values), 1)), values, kind, min_rows=1)
+        if kind.probabilistic and self.classes == "most_over_represented":
+            values = values / values.mean(axis=0)
+        level = {"pinball": next(iter(kind.quantiles), None), "absolute": 0.5}.get(kind.loss)
         fitted = {
-            "overall": everything["values"][0],
+            "overall": np.array([each.mean() if level is None else np.quantile(each, level) for each in values.T]),
             "tables": [
-                {"columns": columns, **_cells(train.x.values[:, columns], values, kind, self.min_rows)}
+                {"columns": columns, **_cells(train.x.values[:, columns], values, level, self.min_rows)}
                 for columns in cohorts
             ],
         }
@@ -50,15 +52,13 @@ class Cohort(Model):
             shift, scale = fitted["error"]
             return np.column_stack([found + shift, np.full(len(found), scale)])
         if context.kind.probabilistic and self.classes == "most_over_represented":
-            lift = found / fitted["overall"]
-            chosen = np.eye(lift.shape[1])[lift.argmax(axis=1)] if context.kind.name == "multiclass" else lift > 1
+            chosen = np.eye(found.shape[1])[found.argmax(axis=1)] if context.kind.name == "multiclass" else found > 1
             return np.asarray(chosen, dtype=np.float64)
         return found
 
 
-def _cells(keys: Array, values: Array, kind: Kind, min_rows: int) -> dict[str, Array]:
+def _cells(keys: Array, values: Array, level: float | None, min_rows: int) -> dict[str, Array]:
     groups = pd.DataFrame(values).groupby(list(keys.astype(np.float64).T))
-    level = {"pinball": next(iter(kind.quantiles), None), "absolute": 0.5}.get(kind.loss)
     cells = (groups.mean() if level is None else groups.quantile(level))[groups.size() >= min_rows]
     return {"keys": cells.index.to_frame().to_numpy(np.float64), "values": cells.to_numpy(np.float64)}
 
