@@ -24,7 +24,9 @@ def open_executor(study: Study, jobs: Sequence[Job]) -> Executor:
     # Fits that share one GPU only queue for it, and may not fit in its memory.
     on_gpu = any(job.training.device == "cuda" for job in jobs)
     slots = min(settings.workers or (1 if on_gpu else threads), threads, len(jobs))
+    # A fit that crashes its process must not take a sweep with it.
+    apart = ONE_FAMILY_A_PROCESS or study.settings.output.job is not None
     # Only a fit in another process can be stopped when time is up.
-    if slots == 1 and study.settings.time_budget is None and (settings.workers or not ONE_FAMILY_A_PROCESS):
+    if slots == 1 and study.settings.time_budget is None and (settings.workers == 1 or not apart):
         return InProcess(study.catalog, study.store, threads)
     return Processes(study.catalog, study.store, threads, slots)

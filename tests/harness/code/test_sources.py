@@ -40,7 +40,7 @@ def test_an_edit_after_the_import_and_before_the_first_run(toy, site):
     assert fitted(toy) == (2, 0.75)
 
 
-@pytest.mark.parametrize("threads", [1, 2], ids=["in process", "in workers"])
+@pytest.mark.parametrize("threads", [1, pytest.param(2, marks=pytest.mark.slow)], ids=["in process", "in workers"])
 def test_an_edit_between_the_key_and_the_fit_waits_for_the_next_run(toy, site, threads):
     level = install(site, f"during{threads}") / "level.py"
     begin_run()

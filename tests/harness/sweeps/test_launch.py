@@ -33,7 +33,7 @@ def table_of(printed):
 
 
 def test_a_sweep_ranks_its_jobs_and_goes_on_past_a_failure(toy, capsys):
-    arguments = ["-m", "+experiment=toy", "only=trees", "executor.threads=1", "output.dir=out"]
+    arguments = ["-m", "+experiment=toy", "only=trees", "executor.workers=1", "output.dir=out"]
     with pytest.raises(SystemExit, match="1 of 3 jobs failed: 1"):
         main([*arguments, "members.trees.model.rounds=1,-1,30"])
     printed = capsys.readouterr().out
@@ -81,11 +81,18 @@ def test_a_failure_is_reported_while_the_others_run(toy, launcher):
     assert (process.returncode, "Traceback" in rest) == (1, False)
 
 
+@pytest.mark.slow
+def test_a_fit_that_kills_its_process_fails_only_its_job(toy):
+    printed = toy.call("-m", "only=first", "executor.threads=1", "+members.first.model.fault=die,none", status=1)
+    assert "its worker was killed" in printed
+    assert [row[-1] for row in table_of(printed)] == ["out/job1", "failed"]
+
+
 def test_on_kaggle_the_best_job_is_submitted(toy, monkeypatch):
     (working := toy.folder / "kaggle/working").mkdir(parents=True)
     monkeypatch.setenv("KAGGLE_KERNEL_RUN_TYPE", "Batch")
     monkeypatch.setenv("HARNESS_KAGGLE_ROOT", str(working.parent))
-    main(["-m", "+experiment=toy", "only=trees", "executor.threads=1", "members.trees.model.rounds=30,1"])
+    main(["-m", "+experiment=toy", "only=trees", "executor.workers=1", "members.trees.model.rounds=30,1"])
     best = max(
         Path("submissions").glob("toy/*"), key=lambda each: json.loads((each / "summary.json").read_text())["score"]
     )
