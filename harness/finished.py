@@ -148,13 +148,13 @@ def _note_use(study: Study, member: Member, meta: dict[str, Any], oof: Array, fo
     """Point the member's name at it, with this run's metric and settings. Its own entry keeps the first run's."""
     key, which = digest(study.competition, member.name), study.settings.folds.headline
     use = _circumstances(study, member) | {"id": member.id, "used": datetime.now(UTC).isoformat()}
-    for known in (study.store.meta("uses", key), meta | {"id": member.id}):
-        same = known and "settings" in known and known["settings"]["folds"]["headline"] == which
-        if known and same and (known["id"], known["metric"]) == (member.id, use["metric"]):
-            use["score"] = known["score"]
-            break
-    else:
-        use["score"] = headline(member.problem.truth, oof, folds, which)
+
+    def scored_alike(known: dict[str, Any]) -> bool:
+        its_headline = known.get("settings", {}).get("folds", {}).get("headline")
+        return (known.get("id"), known.get("metric"), its_headline) == (member.id, use["metric"], which)
+
+    known = next(filter(scored_alike, (study.store.meta("uses", key) or {}, meta | {"id": member.id})), None)
+    use["score"] = known["score"] if known else headline(member.problem.truth, oof, folds, which)
     study.store.keep("uses", key, None, use)
     return use
 
