@@ -100,7 +100,7 @@ members:
       max_depth: ${effort:5,7,7}
       min_child_weight: 20
       colsample_bytree: 0.25
-      reg_lambda: ${effort:100,10000,10000}
+      reg_lambda: ${effort:3000,10000,10000}
     baseline: *baseline
 
 supplements:

@@ -55,8 +55,8 @@ class SimulatedLaps(Laps):
     """Simulated seasons, for the demo and for tests."""
 
     seasons: PositiveInt = 7
-    races: PositiveInt = 6
-    drivers: PositiveInt = 12
+    races: PositiveInt = 12
+    drivers: PositiveInt = 10
     seed: NonNegativeInt = 0
 
     def read(self, request: Request) -> pd.DataFrame:
