@@ -44,9 +44,8 @@ def test_tyre_priors():
     numbers = {name: random.integers(1, 5, len(base)).astype(float) for name in block.inputs(base)}
     frame = base.assign(**numbers | {"Circuit": base["shape"], "Compound": base["colour"]})
     outcomes = pd.DataFrame({name: random.integers(0, 2, len(base)).astype(float) for name in block.outcomes()})
-    stints = np.arange(len(base)).astype(str)
-    text = {"stint_id": pd.Categorical(stints), CLIFF: pd.Categorical(random.choice(CLIFF_CLASSES, len(base)))}
-    check_block(block, frame, outcomes.assign(**text))
+    cliffs = pd.Categorical(random.choice(CLIFF_CLASSES, len(base)))
+    check_block(block, frame, outcomes.assign(**{"stint_id": np.arange(len(base), dtype=float), CLIFF: cliffs}))
 
 
 @pytest.mark.parametrize(
