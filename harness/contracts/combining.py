@@ -22,7 +22,7 @@ class Blender(Plugin):
         return False
 
     def prepare(self, predictions: Array, task: Task) -> Array:
-        """A step that needs no labels, such as ranking. It runs once on all OOF rows, and once on test."""
+        """A step on each row alone that needs no labels, such as taking logits. It runs once, not once a fold."""
         return predictions
 
     @abstractmethod
