@@ -19,7 +19,7 @@ def describe_task(task: Task) -> dict[str, Any]:
 
 
 def restore_task(described: Mapping[str, Any]) -> Task:
-    fields = dict(described["kind"]) | {"quantiles": tuple(described["kind"]["quantiles"])}
+    fields: dict[str, Any] = dict(described["kind"]) | {"quantiles": tuple(described["kind"]["quantiles"])}
     kind = KINDS[fields.pop("name")](**fields)
     metric = registry.build(Metric, described["metric"], "The stored metric")
     return Task(described["name"], tuple(described["targets"]), kind, metric, tuple(described["classes"]))

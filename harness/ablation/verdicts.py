@@ -37,7 +37,9 @@ def compare(
     margin = 0 if same else _Z_95 * noise
     low = found.gain - math.hypot(found.mean - found.p5, margin)
     high = found.gain + math.hypot(found.p95 - found.mean, margin)
-    by_fold = np.subtract(*(statistics.fold_scores(truth, side, folds) for side in (candidate, reference)))
+    by_fold = np.subtract(
+        statistics.fold_scores(truth, candidate, folds), statistics.fold_scores(truth, reference, folds)
+    )
     return {
         **asdict(found),
         "low": low,

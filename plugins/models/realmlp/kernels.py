@@ -26,7 +26,8 @@ def _kernel(function: _Function) -> _Function:
 
 
 def _scalar(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})(function))
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return cast(_Function, numba.njit(forceinline=True, **options)(function))
 
 
 def _widen(stored: Any) -> Any:
