@@ -12,6 +12,7 @@ from harness_plugins.portfolios.profile import Profile, profile_of
 
 Spec = dict[str, Any]
 
+_INNER_STOPPING_ROWS = 3000
 _SMALL_ROWS = 4000
 _LARGE_ROWS = 100_000
 _MANY_OUTPUTS = 20
@@ -32,7 +33,9 @@ class Auto(Portfolio):
         members = _members(_Sizes(profile, task.kind, {"quick": 4, "standard": 1, "max": 0.4}[self.effort]))
         allowed = _FAMILIES.get(task.kind.name)
         scheme = fold_scheme(data, profile)
-        many = scheme["scheme"] == "stratified" and (self.effort == "max" or profile.work <= _LIGHT_WORK)
+        # Past this size members read their round off the scored fold, which flatters more the smaller the fold is.
+        tiny = profile.rows < _INNER_STOPPING_ROWS and profile.work <= _LIGHT_WORK
+        many = scheme["scheme"] == "stratified" and (tiny or (self.effort == "max" and profile.rows > _LARGE_ROWS))
         count = min(3 if self.effort == "quick" else 10 if many else 5, max(profile.rows // 2, 2))
         return {
             "folds": {**scheme, "count": count},
@@ -121,7 +124,7 @@ def _members(sizes: _Sizes) -> dict[str, Spec]:
     realmlp = member("lean", sizes.realmlp("default"))
     linear = member("text", {"plugin": "linear", "C": 0.05, "alpha": 30, "max_levels": 100})
     order = [
-        ("lgb_first", member("lean", sizes.lightgbm(0.5, pace=3, rounds=60)), profile.work > _HEAVY_WORK),
+        ("lgb_first", member("lean", sizes.lightgbm(0.5, pace=3, rounds=60)), profile.work > _LIGHT_WORK),
         # Boosters grow a tree for each class in each round, which these two do not.
         ("linear", linear, small and kind.outputs > _MANY_OUTPUTS),
         ("gaussian_process", process, small and kind.name == "multiclass" and kind.outputs > _MANY_OUTPUTS),

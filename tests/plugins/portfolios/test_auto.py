@@ -128,5 +128,6 @@ def test_a_larger_budget_continues_where_a_smaller_one_stopped():
     short = run_auto("probability", chosen, "time_budget=0.01")
     assert (list(short.members), short.summary["out_of_time"]) == (["lgb"], ["xgb", "linear"])
     assert_good_submission("probability", short)
+    earlier = short.summary["fits_run"]
     long = run_auto("probability", chosen, "time_budget=600")
-    assert (long.summary["fits_cached"], long.summary["fits_run"]) == (3, 6)
+    assert (long.summary["fits_cached"], long.summary["fits_run"]) == (earlier, 9 - earlier)
