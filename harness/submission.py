@@ -181,7 +181,7 @@ def _check(table: pd.DataFrame, name: str, sample: Sample, task: Task | None) ->
         raise HarnessError(f"{name} has {len(table):,} rows. It must have the sample's {len(sample.table):,}.")
     if sample.id_column is not None:
         ids = table[sample.id_column]
-        wrong = ids != sample.table[sample.id_column]
+        wrong = ids.to_numpy(object) != sample.table[sample.id_column].to_numpy(object)
         _refuse(name, ids, wrong, "Ids must be the sample's, spelled alike and in its order")
     for column in sample.columns:
         _refuse(name, table[column], table[column] == "", "Every cell needs a value")

@@ -39,8 +39,9 @@ class Sequence(StaticBlock):
     def apply(self, frame: pd.DataFrame, state: State) -> pd.DataFrame:
         rows, extra = frame.drop(columns=PART), in_part(frame, "extra")
         if not in_part(frame, "train").any():
-            text = dict.fromkeys(rows.select_dtypes("category"), "category")
-            rows = pd.concat([rows, state], ignore_index=True).astype(text)
+            text = list(rows.select_dtypes("category"))
+            both = [each.astype(dict.fromkeys(text, object)) for each in (rows, state)]
+            rows = pd.concat(both, ignore_index=True).astype(dict.fromkeys(text, "category"))
             extra = np.append(extra, np.zeros(len(state), dtype=bool))
         (groups,), _ = learn_groups(rows, [self.by])
         group = 2 * groups.codes + extra

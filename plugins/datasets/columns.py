@@ -96,7 +96,7 @@ def _read_text(pieces: list[Cells | int], known: list[str], notes: list[str]) ->
         else:
             codes.append(positions[start + piece.coded[0]])
             start += len(piece.coded[1])
-    return pd.Categorical.from_codes(np.concatenate(codes), levels, validate=False)
+    return pd.Categorical.from_codes(np.concatenate(codes), levels.astype(str), validate=False)
 
 
 def _as_train_spells(piece: Cells, known: list[str], notes: list[str]) -> pd.Series:

@@ -133,7 +133,7 @@ class CatBoost(Boosting):
     def _pool(self, x: Matrix, context: Context, **labels: Array | None) -> "catboost.Pool":
         import catboost
 
-        table: Any = x.values
+        table: Any = x.values.view()  # CatBoost may make the array that it gets read-only.
         if native := self.native_columns(x):
             table = pd.DataFrame(dict(enumerate(x.values.T)), copy=False)
             for column in native:

@@ -38,6 +38,7 @@ class Linear(Scikit):
             )
         columns = scaled_columns(train.x, sparse=width > 2 * len(train.x.levels), max_levels=self.max_levels)
         with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            warnings.filterwarnings("ignore", "Unknown solver options: iprint")  # scikit-learn 1.6 on a newer SciPy.
             values = columns.fit_transform(train.x.values.astype(np.float64))
             if context.kind.probabilistic:
                 linear = LogisticRegression(C=self.C, max_iter=self.max_iter).fit(values, train.y[:, 0], train.weights)

@@ -1,5 +1,6 @@
 """What the scikit-learn families share: preparing columns, and saving without pickle."""
 
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pkgutil import resolve_name
@@ -25,8 +26,17 @@ class Scikit(Model):
 
     def load(self, saved: State) -> Any:
         import skops.io
+        from sklearn.exceptions import InconsistentVersionWarning
 
-        return skops.io.loads(saved, trusted=self._vetted_types(saved))
+        try:
+            with warnings.catch_warnings(action="error", category=InconsistentVersionWarning):
+                return skops.io.loads(saved, trusted=self._vetted_types(saved))
+        except InconsistentVersionWarning as mismatch:
+            version = mismatch.original_sklearn_version
+            raise HarnessError(
+                f"This model was saved with scikit-learn {version}, and another version may misread it. "
+                f"Run `pip install scikit-learn=={version}`, or run the experiment again to refit it."
+            ) from None
 
     def _vetted_types(self, saved: bytes) -> list[str]:
         import skops.io

@@ -130,7 +130,6 @@ def _members(sizes: _Sizes) -> dict[str, Spec]:
         ("gaussian_process", process, small and kind.name == "multiclass" and kind.outputs > _MANY_OUTPUTS),
         ("lgb", member("lean", sizes.lightgbm(0.4)), True),
         ("xgb", member("plain", sizes.xgboost(0.4), seeds=[1]), True),
-        ("gaussian_process", process, small and not kind.probabilistic),
         ("catboost", catboost, small and not slow_catboost),
         ("lgb_encoded", member("encoded", sizes.lightgbm(0.25), extra_weight=0.5), True),
         ("lgb_random", member("lean", sizes.lightgbm(0.7, size=2, extra_trees=True, min_child_samples=5)), small),
@@ -140,7 +139,8 @@ def _members(sizes: _Sizes) -> dict[str, Spec]:
         ("xgb_narrow", member("lean", sizes.xgboost(0.2, deeper=1), seeds=[7]), True),
         ("catboost", catboost, not slow_catboost),
         ("xgb_encoded", member("encoded", sizes.xgboost(0.2, deeper=1), seeds=[3]), True),
-        ("gaussian_process", process, profile.rows < 2 * _SMALL_ROWS),
+        # Not for values: there one outlying row can cost more than it gains on all the others.
+        ("gaussian_process", process, profile.rows < 2 * _SMALL_ROWS and kind.probabilistic),
         ("realmlp", realmlp, True),
         ("lgb_ratios", member("ratios", sizes.lightgbm(0.3, subsample=0.8), seeds=[6]), True),
         ("extra_trees", member("text", sizes.extra_trees()), profile.work <= _HEAVY_WORK),

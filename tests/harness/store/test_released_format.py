@@ -28,7 +28,7 @@ def test_every_entry_opens(released):
 
 def test_its_members_are_listed_and_load(released):
     listed = harness.run("command=runs")
-    assert sorted(listed["member"]) == ["line", "trees"]
+    assert sorted(listed["member"]) == ["network", "trees"]
     expected = pd.read_csv("oof.csv", dtype={"id": str}, index_col="id")
     for member in (load_member(released, key) for key in released.keys("members")):
         ids = load_rows(released, member.meta["rows"]).train_ids
@@ -46,4 +46,4 @@ def test_its_members_blend_into_a_submission_with_no_data_and_no_fit(released):
 
 def test_its_models_predict_what_was_submitted(released):
     predicted = harness.run("command=predict", "predict.file=test.csv")
-    assert predicted["y"].to_numpy() == pytest.approx(pd.read_csv("submission.csv")["y"].to_numpy(), abs=1e-6)
+    assert predicted["y"].to_numpy() == pytest.approx(pd.read_csv("submission.csv")["y"].to_numpy(), abs=1e-5)

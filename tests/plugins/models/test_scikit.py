@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import skops.io
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from harness import Context, HarnessError, Matrix, Rows
 from harness_plugins.models.extra_trees import ExtraTrees
@@ -47,3 +47,11 @@ def test_no_class_is_ruled_out(model):
 def test_neighbours_keep_at_most_max_rows():
     fitted = NearestNeighbours(max_rows=100).fit(problem("binary"), None, Context(KINDS["binary"]))
     assert len(fitted["values"]) == len(fitted["labels"]) == 100
+
+
+def test_a_model_from_another_scikit_learn_is_refused(monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr("sklearn.base.__version__", "1.0.0")
+        saved = Linear().save(StandardScaler())
+    with pytest.raises(HarnessError, match=r"pip install scikit-learn==1\.0\.0"):
+        Linear().load(saved)

@@ -93,7 +93,7 @@ def test_every_form_of_submission(form):
 def test_every_member_finishes_for_every_kind(form):
     result = run_auto(form)
     assert list(result.members) == list(result.plan.members)
-    assert "gaussian_process" in (result.folder / "report.html").read_text(encoding="utf-8")
+    assert "extra_trees" in (result.folder / "report.html").read_text(encoding="utf-8")
     assert_good_submission(form, result)
 
 
