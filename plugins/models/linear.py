@@ -25,6 +25,8 @@ class Linear(Scikit):
     max_iter: PositiveInt = 300
     max_levels: PositiveInt | None = None
     """The most one-hot columns for a category. Its rarest levels share the last."""
+    clip: PositiveFloat | None = None
+    """Hold numbers within this many standard deviations of their mean, so that no outlier is extrapolated."""
 
     def fit(self, train: Rows, valid: Rows | None, context: Context) -> Any:
         from sklearn.exceptions import ConvergenceWarning
@@ -37,18 +39,31 @@ class Linear(Scikit):
                 "Set model.max_levels, or drop the categories with the most levels."
             )
         columns = scaled_columns(train.x, sparse=width > 2 * len(train.x.levels), max_levels=self.max_levels)
+        bounds = self._bounds(train.x)
         with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             warnings.filterwarnings("ignore", "Unknown solver options: iprint")  # scikit-learn 1.6 on a newer SciPy.
-            values = columns.fit_transform(train.x.values.astype(np.float64))
+            values = columns.fit_transform(train.x.values.clip(*bounds))
             if context.kind.probabilistic:
                 linear = LogisticRegression(C=self.C, max_iter=self.max_iter).fit(values, train.y[:, 0], train.weights)
             else:
                 linear = self._ridge(values, train, context)
-        return {"columns": columns, "linear": linear}
+        return {"bounds": bounds, "columns": columns, "linear": linear}
 
     def predict(self, fitted: Any, x: Matrix, context: Context) -> Array:
         with one_thread():
-            return outputs_of(fitted["linear"], fitted["columns"].transform(x.values.astype(np.float64)), context.kind)
+            values = fitted["columns"].transform(x.values.clip(*fitted["bounds"]))
+            return outputs_of(fitted["linear"], values, context.kind)
+
+    def _bounds(self, x: Matrix) -> Array:
+        """Each column's least and greatest value, in float64."""
+        bounds = np.tile([[-np.inf], [np.inf]], len(x.levels))
+        if self.clip:
+            numbers = (np.array(x.levels) == 0) & ~np.isnan(x.values).all(axis=0)
+            values = x.values[:, numbers].astype(np.float64)
+            bounds[:, numbers] = np.nanmean(values, axis=0) + np.outer(
+                [-self.clip, self.clip], np.nanstd(values, axis=0)
+            )
+        return bounds
 
     def _ridge(self, values: Any, train: Rows, context: Context) -> Any:
         """Absolute and pinball losses are reached by reweighting squares, far faster than a linear programme."""

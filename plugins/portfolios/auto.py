@@ -122,7 +122,8 @@ def _members(sizes: _Sizes) -> dict[str, Spec]:
     process = member("plain", {"plugin": "gaussian_process", "steps": round(20 / max(sizes.haste, 1))})
     catboost = member("plain", sizes.catboost())
     realmlp = member("lean", sizes.realmlp("default"))
-    linear = member("text", {"plugin": "linear", "C": 0.05, "alpha": 30, "max_levels": 100})
+    penalty = {"C": 0.05} if kind.probabilistic else {"alpha": 30, "clip": 3}
+    linear = member("text", {"plugin": "linear", **penalty, "max_levels": 100})
     order = [
         ("lgb_first", member("lean", sizes.lightgbm(0.5, pace=3, rounds=60)), profile.work > _LIGHT_WORK),
         # Boosters grow a tree for each class in each round, which these two do not.

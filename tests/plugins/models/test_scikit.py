@@ -55,3 +55,13 @@ def test_a_model_from_another_scikit_learn_is_refused(monkeypatch):
         saved = Linear().save(StandardScaler())
     with pytest.raises(HarnessError, match=r"pip install scikit-learn==1\.0\.0"):
         Linear().load(saved)
+
+
+def test_a_clipped_linear_model_does_not_extrapolate_an_outlier():
+    values = np.linspace(-1, 1, 201, dtype=np.float32)[:, None]
+    train, context = Rows(Matrix(values, (0,)), values.astype(float), np.ones(201)), Context(KINDS["squared"])
+    far = Matrix(np.array([[0.5], [100]], dtype=np.float32), (0,))
+    for clip, expected in ((None, 100), (3, 3 * values.std())):
+        model = Linear(alpha=1e-6, clip=clip)
+        predicted = model.predict(model.fit(train, None, context), far, context)
+        np.testing.assert_allclose(predicted[:, 0], [0.5, expected], rtol=1e-4)
