@@ -122,7 +122,7 @@ def _members(sizes: _Sizes) -> dict[str, Spec]:
     process = member("plain", {"plugin": "gaussian_process", "steps": round(20 / max(sizes.haste, 1))})
     catboost = member("plain", sizes.catboost())
     realmlp = member("lean", sizes.realmlp("default"))
-    penalty = {"C": 0.05} if kind.probabilistic else {"alpha": 30, "clip": 3}
+    penalty = {"C": 0.05} if kind.probabilistic else {"alpha": 30, "clip": 2}
     linear = member("text", {"plugin": "linear", **penalty, "max_levels": 100})
     order = [
         ("lgb_first", member("lean", sizes.lightgbm(0.5, pace=3, rounds=60)), profile.work > _LIGHT_WORK),
