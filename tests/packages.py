@@ -42,11 +42,21 @@ def site_folder(folder):
     """For a fixture: a folder on the path, of which nothing is remembered afterwards."""
     (site := folder / "site").mkdir()
     sys.path.insert(0, str(site))
+    built_in = _built_in_plugins()
     yield site
     for name in [name for name in sys.modules if (site / name.partition(".")[0]).is_dir()]:
         del sys.modules[name]
     sys.path.remove(str(site))
     begin_run()
+    # An edit makes the harness import every plugin package afresh, and other tests hold the earlier classes.
+    if any(sys.modules.get(name) is not module for name, module in built_in.items()):
+        for name in _built_in_plugins():
+            del sys.modules[name]
+        sys.modules.update(built_in)
+
+
+def _built_in_plugins():
+    return {name: module for name, module in sys.modules.items() if name.partition(".")[0] == "harness_plugins"}
 
 
 def member(name, plugin):

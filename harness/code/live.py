@@ -10,7 +10,7 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, partial, reduce
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, GetSetDescriptorType, MappingProxyType, MethodType, ModuleType
@@ -118,6 +118,8 @@ class Reach:
                 return each(bytecode.operations(value))
             case MethodType():
                 return [each(value.__func__), each(value.__self__)]
+            case partial() if type(value) is partial:
+                return each((value.func, value.args, value.keywords, _attributes(value)))
             case CellType():
                 return [each(item) for item in _contents(value)]
             case property():
@@ -151,7 +153,9 @@ class Reach:
     def _function(self, function: FunctionType) -> Any:
         code, scope = function.__code__, function.__globals__
         home = scope.get("__name__", "__main__")
-        given = self.describe((function.__defaults__, function.__kwdefaults__, function.__closure__, vars(function)))
+        given = self.describe(
+            (function.__defaults__, function.__kwdefaults__, function.__closure__, _attributes(function))
+        )
         if home in sys.modules and origin_of(home) == "library":
             # A library's wrapper, such as a decorator's: what it wraps is in its closure.
             self.libraries.add(package_of(home))
@@ -240,6 +244,11 @@ def fields_of(model: BaseModel) -> dict[str, Any]:
 def look_up(module: str, name: str) -> Any:
     """What a qualified name stands for in a module that is already imported, else None."""
     return reduce(lambda owner, step: getattr(owner, step, None), name.split("."), sys.modules.get(module))
+
+
+def _attributes(function: Any) -> dict[str, Any]:
+    """Without what `functools.wraps` copies for display, which a library may or may not have filled in by then."""
+    return {name: each for name, each in vars(function).items() if name not in ("__doc__", "__signature__")}
 
 
 def _contents(cell: CellType) -> list[Any]:
