@@ -24,6 +24,8 @@ from harness.settings import Settings, merge
 from harness.store.store import Store
 
 MAIN_TASK = "main"
+DEMO = "demo"
+"""The competition's name when the data is simulated."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +113,7 @@ def open_study(settings: Settings, frames: Mapping[str, pd.DataFrame] | None = N
         settings = settings.over(proposed)
         console.say(f"Folds: {settings.folds.describe()}.")
     store = open_store(settings)
-    name = "demo" if demo else competition_name(settings, folder)
+    name = DEMO if demo else competition_name(settings, folder)
     return Study(settings, name, dataset, data, problems, Catalog(data, store), store, console, demo, started)
 
 

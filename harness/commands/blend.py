@@ -19,7 +19,7 @@ from harness.report.writing import report_settings, write_blend_report
 from harness.settings import Settings
 from harness.store.keys import digest
 from harness.store.store import Store
-from harness.study import demo_notice, open_store
+from harness.study import DEMO, demo_notice, open_store
 from harness.submission import build_submission, check_layout
 from harness.summary import describe_ensemble, show_ensemble
 
@@ -110,7 +110,7 @@ def _summarise(gathered: Gathered, ensemble: Ensemble, top: int | None) -> dict[
         "run": digest([each["id"] for each in members.values()], ensemble.key)[:8],
         "competition": gathered.basis.competition,
         "experiment": "blend",
-        "simulated": gathered.basis.competition == "demo",
+        "simulated": gathered.basis.competition == DEMO,
         "metric": described["metric"],
         "score": ensemble.score,
         "fits_run": 0,

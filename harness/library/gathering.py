@@ -33,7 +33,7 @@ from harness.plan import BASELINE
 from harness.settings import Names, Settings
 from harness.statistics import direction
 from harness.store.store import Store
-from harness.study import open_study
+from harness.study import DEMO, open_study
 
 
 class Choice(Typed):
@@ -79,6 +79,8 @@ def gather(
     has_labels = folder is not None and (folder / LABELS).is_file()
     names_ours = any(not is_pattern(each) and each not in pairs for each in choice.members)
     listed = list_members(store, competition) if competition or names_ours or not has_labels else []
+    # Having tried the demo must not make a user name their one real competition.
+    listed = [each for each in listed if each.meta["competition"] != DEMO] or listed
     if not listed and not pairs:
         raise HarnessError(nothing_stored(store, competition))
     chosen = _chosen(listed, list(pairs), choice.members, f"{where}.members")

@@ -25,7 +25,7 @@ from harness.report.workings import ReportSettings, Workings
 from harness.result import Result
 from harness.settings import Settings
 from harness.store.store import Store
-from harness.study import demo_notice
+from harness.study import DEMO, demo_notice
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -91,7 +91,7 @@ def write_blend_report(
     scoring = Scoring(ensemble.truth, ensemble.folds, groups, settings.folds.headline)
     view = task_view(workings, scoring, ensemble.candidates, ensemble)
     view |= {"importance": importance(ensemble.candidates, ensemble.blend.weights), "described": {}}
-    simulated = "DEMO: these members were fitted on simulated data." if competition == "demo" else None
+    simulated = "DEMO: these members were fitted on simulated data." if competition == DEMO else None
     this = {"run": "this one", "experiment": "blend", "metric": view["metric"], "score": ensemble.score}
     _render(
         folder / FILE,

@@ -171,3 +171,11 @@ def test_a_cached_run_updates_metric_name_competition_and_latest_version(desk, f
     assert desk.write("moved").fit(renamed, "only=renamed", data="moved").summary["fits_run"] == 0
     blended = desk.run("command=blend", "blend.members=[renamed]", data="moved")
     assert blended.summary["members"]["renamed"]["id"] == first_run.members["right"].id
+
+
+def test_the_demos_members_give_way_to_a_real_competitions(desk, first_run):
+    desk.fit("competition.slug=demo", "folds.seed=1")
+    blended = desk.run("command=blend", data=None)
+    assert {each.id for each in blended.ensemble.candidates.values()} == {
+        each.id for each in first_run.members.values()
+    }
