@@ -150,10 +150,14 @@ def _note_use(study: Study, member: Member, meta: dict[str, Any], oof: Array, fo
     use = _circumstances(study, member) | {"id": member.id, "used": datetime.now(UTC).isoformat()}
 
     def scored_alike(known: dict[str, Any]) -> bool:
-        its_headline = known.get("settings", {}).get("folds", {}).get("headline")
-        return (known.get("id"), known.get("metric"), its_headline) == (member.id, use["metric"], which)
+        return (known["id"], known["metric"], known["settings"]["folds"]["headline"]) == (
+            member.id,
+            use["metric"],
+            which,
+        )
 
-    known = next(filter(scored_alike, (study.store.meta("uses", key) or {}, meta | {"id": member.id})), None)
+    earlier = filter(None, (study.store.meta("uses", key), meta | {"id": member.id}))
+    known = next(filter(scored_alike, earlier), None)
     use["score"] = known["score"] if known else headline(member.problem.truth, oof, folds, which)
     study.store.keep("uses", key, None, use)
     return use

@@ -150,9 +150,9 @@ def _over_those_of(member: Listed | None, settings: Settings) -> Settings:
     """The task and folds that a stored member knows need not be typed again."""
     if member is None:
         return settings
-    stored, task = member.meta.get("settings", {}), member.meta["task"]
-    tasks = {} if settings.tasks else stored.get("tasks", {})
-    competition = stored.get("competition", {})
+    stored, task = member.meta["settings"], member.meta["task"]
+    tasks = {} if settings.tasks else stored["tasks"]
+    competition = stored["competition"]
     if not (settings.tasks or tasks or settings.competition.metric):
         kind = {"kind": task["kind"]["name"], "quantiles": task["kind"]["quantiles"]}
         competition = competition | kind | {"metric": task["metric"], "target": task["targets"]}
@@ -211,7 +211,7 @@ def _load(
 
 def _require_like_folds(member: Finished, basis: Basis, scheme: str) -> None:
     """A member whose folds ignored groups or time outscores honest ones, and would take their weight."""
-    own = member.meta["settings"]["folds"]["scheme"] if "settings" in member.meta else scheme
+    own = member.meta["settings"]["folds"]["scheme"]
     unlike = own != scheme and {own, scheme} != {"stratified", "plain"}
     if unlike or (member.groups is None) != (basis.groups is None):
         raise MismatchError(f"{member.meta['name']} ({member.id}) used another scheme of folds. Name it to use it.")
