@@ -25,9 +25,8 @@ def run_experiment(study: Study) -> Result:
     plan, combiners = prepare(study, experiment_members(study))
     announce(study, plan)
     outcome = carry_out(study, plan)
-    if not (
-        study.settings.portfolio and outcome.finished
-    ):  # The user did not ask for a portfolio's members one by one.
+    # The user did not ask for a portfolio's members one by one, so it goes on without those that fail.
+    if not (study.settings.portfolio and outcome.finished):
         outcome.raise_failures()
     for name, cause in outcome.failures.items():
         study.console.say(f"Member {name} is left out: {cause}")
@@ -58,8 +57,8 @@ def announce(study: Study, plan: Plan) -> None:
 
 def conclude(study: Study, plan: Plan, outcome: Outcome, combiners: Combiners) -> Result:
     """Blend each task's finished members and build the submission. Nothing is written but the store."""
-    whole = {name: each for name, each in outcome.finished.items() if plan.is_whole(name)}
-    ensembles = _ensembles(study, plan, whole, combiners) if len(whole) == len(outcome.finished) else {}
+    all_whole = all(map(plan.is_whole, outcome.finished))
+    ensembles = _ensembles(study, plan, outcome.finished, combiners) if all_whole else {}
     submission = _submission(study, ensembles)
     members = {name: each.id for name, each in outcome.finished.items()}
     key = digest(members, [each.key for each in ensembles.values()], study.settings.folds.run)[:8]

@@ -44,10 +44,6 @@ class Member:
     upstream: tuple["Member", ...]
     recipe: dict[str, Any]
 
-    @property
-    def depth(self) -> int:
-        return max((each.depth + 1 for each in self.upstream), default=0)
-
 
 def stacked_key(member: Member) -> str:
     """The table's key for a member's OOF and test predictions on the link scale."""

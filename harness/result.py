@@ -55,7 +55,7 @@ class Result:
             name: {key: each[key] for key in shown if key in each} for name, each in self.summary["members"].items()
         }
         for task, each in self.summary["tasks"].items():
-            rows[self._blend_name(task)] = {"metric": each["metric"], "score": each["score"]}
+            rows[blend_name(task, len(self.study.problems))] = {"metric": each["metric"], "score": each["score"]}
         return pd.DataFrame.from_dict(rows, orient="index")
 
     @property
@@ -113,19 +113,23 @@ class Result:
             f"{name} has folds 0 to {member.folds.count - 1}{'' if member.refits else ', and no refit'}."
         )
 
-    def _blend_name(self, task: str) -> str:
-        return "blend" if len(self.study.problems) == 1 else f"blend.{task}"
-
     def _predictions(self, side: str, ids: str) -> pd.DataFrame:
         sources: list[tuple[str, Any, Any]] = [
             (name, self.plan.members[name].problem, each) for name, each in self.members.items()
         ]
-        sources += [(self._blend_name(task), self.study.problems[task], each) for task, each in self.ensembles.items()]
+        sources += [
+            (blend_name(task, len(self.study.problems)), self.study.problems[task], each)
+            for task, each in self.ensembles.items()
+        ]
         frames = [
             named_predictions(name, problem.task, getattr(each, side), getattr(problem, ids))
             for name, problem, each in sources
         ]
         return pd.concat(frames, axis=1).rename_axis("id")
+
+
+def blend_name(task: str, tasks: int) -> str:
+    return "blend" if tasks == 1 else f"blend.{task}"
 
 
 def named_predictions(name: str, task: Task, predicted: Array, ids: pd.Index) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from harness.contracts.plugin import Array, State, Typed
 from harness.delivery import submit
 from harness.errors import HarnessError
 from harness.inference import Inference
-from harness.result import named_predictions
+from harness.result import blend_name, named_predictions
 from harness.settings import Settings
 from harness.store.keys import digest
 from harness.store.store import Store
@@ -114,9 +114,7 @@ def _find_pipeline(store: Store, settings: Settings, run: str | None) -> tuple[d
 
 def _table(pipeline: State, ids: pd.Index, members: dict[str, Array], final: dict[str, Array]) -> pd.DataFrame:
     sources = [(name, pipeline["members"][name], each) for name, each in members.items()]
-    sources += [
-        ("blend" if len(final) == 1 else f"blend.{name}", pipeline["tasks"][name], each) for name, each in final.items()
-    ]
+    sources += [(blend_name(name, len(final)), pipeline["tasks"][name], each) for name, each in final.items()]
     frames = [named_predictions(name, restore_task(saved["task"]), each, ids) for name, saved, each in sources]
     return pd.concat(frames, axis=1).rename_axis("id")
 
