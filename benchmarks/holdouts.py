@@ -1,10 +1,11 @@
 """`+experiment=auto` on nine Kaggle competitions, each with a quarter of train held out.
 
-    python benchmarks/holdouts.py DIR [--budget 60] [--only s3e7 titanic] [--work FOLDER]
+    python benchmarks/holdouts.py DIR [--peer PYTHON] [--budget 60] [--only s3e7 titanic] [--work FOLDER]
 
 DIR holds one folder a competition, as Kaggle distributes it. Each run is a new process with an empty store and no
-original rows. scikit-learn scores the submission file. The script prints that score beside AutoGluon's and beside the
-score that the run reported, in bootstrap standard errors. With --whole it runs on the downloads as they are instead.
+original rows. scikit-learn scores the submission file. The script prints that score beside the score that the run
+reported, in bootstrap standard errors. With --peer, the Python of an environment set up as in autogluon_peer.py,
+AutoGluon gets twice the budget on five of them. With --whole it runs on the downloads as they are instead.
 """
 
 import argparse
@@ -35,14 +36,13 @@ COMPETITIONS = {
         ["Pastry", "Z_Scratch", "K_Scatch", "Stains", "Dirtiness", "Bumps", "Other_Faults"],
     ),
 }
-# AutoGluon 1.6.3 on the same hold-outs, and the difference that counts as a tie. One run each: 2 cores, 120 seconds,
-# presets="best_quality" with one level and 5 bagged folds.
-AUTOGLUON = {
-    "playground-series-s3e7": (0.89621, 0.001),
-    "playground-series-s3e26": (0.47012, 0.005),
-    "playground-series-s4e2": (0.90732, 0.003),
-    "house-prices-advanced-regression-techniques": (0.11864, 0.003),
-    "playground-series-s3e5": (0.49726, 0.02),
+# Where AutoGluon runs too, and the difference that counts as a tie.
+MARGINS = {
+    "playground-series-s3e7": 0.001,
+    "playground-series-s3e26": 0.005,
+    "playground-series-s4e2": 0.003,
+    "house-prices-advanced-regression-techniques": 0.003,
+    "playground-series-s3e5": 0.02,
 }
 LOWER_IS_BETTER = ("rmsle", "log_loss")
 RESAMPLES = 300
@@ -72,7 +72,7 @@ def hold_out(source, folder):
     """Write a competition whose test is a quarter of the real train. Its labels go beside the folder."""
     train, test, sample = (
         pd.read_csv(next(source.glob(pattern)), dtype=str, keep_default_na=False)
-        for pattern in ("train.csv", "test.csv", "*ubmission.csv")
+        for pattern in ("train.csv*", "test.csv*", "*ubmission.csv")
     )
     kept, held = train_test_split(train, test_size=0.25, random_state=0)
     id_column = sample.columns[0]
@@ -83,15 +83,28 @@ def hold_out(source, folder):
     held.to_csv(folder.with_name("labels.csv"), index=False)
 
 
-def run(data, metric, budget, work):
-    """The run's summary, its submission and the seconds that its process took."""
-    settings = [f"data.dir={data}", f"competition.metric={metric}", f"cache.dir={work / 'store'}"]
-    command = [sys.executable, "-m", "harness", "+experiment=auto", *settings]
+def timed(command, work):
+    """The seconds that a process took. What it prints is kept in `work`."""
+    work.mkdir(parents=True)
     started = time.perf_counter()
     with (work / "log.txt").open("w") as log:
-        subprocess.run([*command, f"time_budget={budget}", f"output.dir={work / 'out'}"], stdout=log, check=True)
-    seconds = time.perf_counter() - started
+        subprocess.run(list(map(str, command)), stdout=log, stderr=log, check=True)
+    return time.perf_counter() - started
+
+
+def run(data, metric, budget, work, experiment="auto"):
+    """The run's summary, its submission and the seconds that its process took."""
+    settings = [f"data.dir={data}", f"competition.metric={metric}", f"time_budget={budget}"]
+    places = [f"cache.dir={work / 'store'}", f"output.dir={work / 'out'}"]
+    seconds = timed([sys.executable, "-m", "harness", f"+experiment={experiment}", *settings, *places], work)
     return json.loads((work / "out/summary.json").read_text()), pd.read_csv(work / "out/submission.csv"), seconds
+
+
+def run_peer(python, data, target, metric, budget, work):
+    """AutoGluon's submission, and the seconds that its process took."""
+    script, path = Path(__file__).with_name("autogluon_peer.py"), work / "submission.csv"
+    seconds = timed([python, script, data, target, metric, budget, path], work)
+    return pd.read_csv(path), seconds
 
 
 def judge(metric, labels, submission):
@@ -102,32 +115,34 @@ def judge(metric, labels, submission):
     return score(true, said), np.std([score(true[rows], said[rows]) for rows in draws])
 
 
-def measure(source, budget, work, whole):
+def measure(source, budget, work, whole, peer):
     metric, targets = COMPETITIONS[source.name]
-    work.mkdir(parents=True)
     if not whole:
         hold_out(source, work / "data")
-    summary, submission, seconds = run(source if whole else work / "data", metric, budget, work)
+    summary, submission, seconds = run(source if whole else work / "data", metric, budget, work / "harness")
     row = {"competition": source.name.removeprefix("playground-series-")[:12], "metric": metric, "seconds": seconds}
     row |= {"members": len(summary["members"]), "reported": summary["score"]}
     if whole:
         sample = pd.read_csv(next(source.glob("*ubmission.csv")))
         alike = list(submission) == list(sample) and submission.iloc[:, 0].equals(sample.iloc[:, 0])
         return row | {"valid": alike and bool(submission.notna().all(axis=None))}
-    score, error = judge(metric, pd.read_csv(work / "labels.csv")[targets], submission)
+    labels = pd.read_csv(work / "labels.csv")[targets]
+    score, error = judge(metric, labels, submission)
     sign = -1 if metric in LOWER_IS_BETTER else 1
     row |= {"hold-out": score, "error": error, "flattery": sign * (summary["score"] - score) / error}
-    if source.name in AUTOGLUON:
-        theirs, margin = AUTOGLUON[source.name]
+    if peer and source.name in MARGINS:
+        submission, seconds = run_peer(peer, work / "data", targets[0], metric, 2 * budget, work / "autogluon")
+        theirs, _ = judge(metric, labels, submission)
         gain = sign * (score - theirs)
-        verdict = "better" if gain > 0 else "worse"
-        row |= {"AutoGluon": theirs, "verdict": verdict if abs(gain) > margin else f"{verdict}, within the margin"}
+        verdict = ("better" if gain > 0 else "worse") + ", within the margin" * bool(abs(gain) <= MARGINS[source.name])
+        row |= {"AutoGluon": theirs, "its seconds": seconds, "verdict": verdict}
     return row
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--peer", type=Path)
     parser.add_argument("--budget", type=float, default=60)
     parser.add_argument("--only", nargs="+", default=[""], help="parts of competitions' names")
     parser.add_argument("--work", type=Path, help="a new folder in which to keep the runs")
@@ -137,7 +152,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         work = options.work or Path(scratch)
         table = pd.DataFrame(
-            measure(options.folder / name, options.budget, work / name, options.whole) for name in names
+            measure(options.folder / name, options.budget, work / name, options.whole, options.peer) for name in names
         )
     print(table.to_string(index=False, na_rep="", float_format="{:.5f}".format))
     if not options.whole:
