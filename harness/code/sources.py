@@ -100,7 +100,7 @@ class FromText(SourceFileLoader):
 
 
 class _Watcher:
-    """Dates every import, and steps in only when a watched file no longer holds its pinned source."""
+    """Dates every import, and steps in when a watched file, or its bytecode, may not be the pinned source."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         _imported_at[name] = time.time_ns()
@@ -108,9 +108,12 @@ class _Watcher:
             return None
         spec = PathFinder.find_spec(name, path) if path else self._ask_others(name)
         source = _read(spec)
-        if spec is None or _pinned.setdefault(name, source) == source:
+        if spec is None:
             return None
-        if target is not None:
+        is_edited = _pinned.setdefault(name, source) != source
+        if not is_edited and _clears_old_bytecode(spec):
+            return None
+        if is_edited and target is not None:
             _reloaded.add(name)
             return None
         spec.loader = FromText(name, str(spec.origin), _pinned[name])
@@ -119,6 +122,17 @@ class _Watcher:
     def _ask_others(self, name: str) -> ModuleSpec | None:
         others = (finder for finder in sys.meta_path if not isinstance(finder, _Watcher))
         return next(filter(None, (finder.find_spec(name, None) for finder in others)), None)
+
+
+def _clears_old_bytecode(spec: ModuleSpec) -> bool:
+    """Delete bytecode that predates the source, which Python might still trust. False if it cannot be deleted."""
+    try:
+        bytecode, source = spec.cached, str(spec.origin)
+        if bytecode and bytecode != source and os.stat(bytecode).st_mtime_ns <= os.stat(source).st_mtime_ns:
+            os.unlink(bytecode)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
 
 
 def _read(spec: ModuleSpec | None) -> bytes:

@@ -1,6 +1,8 @@
 """An installed package that changes under a live process never puts one code's results under the other's key."""
 
 import importlib
+import os
+import py_compile
 import sys
 
 import pytest
@@ -29,6 +31,15 @@ def test_an_edit_between_runs_is_taken_up(toy, site):
     assert fitted(toy) == (2, 0.75)
     level.write_text("# As before.\nLEVEL = 0.25\n")
     assert fitted(toy) == (0, 0.25)
+
+
+def test_bytecode_from_before_an_edit_of_the_same_size_and_second_is_not_run(toy, site):
+    level = install(site, "hasty") / "level.py"
+    os.utime(level, (1000.1, 1000.1))
+    os.utime(py_compile.compile(level), (1000.2, 1000.2))
+    level.write_text("LEVEL = 0.75\n")
+    os.utime(level, (1000.3, 1000.3))
+    assert fitted(toy) == (2, 0.75)
 
 
 def test_an_edit_after_the_import_and_before_the_first_run(toy, site):
