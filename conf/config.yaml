@@ -27,9 +27,21 @@ competition:
   max_rows: null
   weight: null
 
-data:
+data: # what is null is inferred; see docs/data.md
   plugin: files
   dir: null
+  train: null
+  test: null
+  sample: null
+  extra: null
+  usual_extra: null
+  extra_columns: null
+  extra_classes: null
+  classes: null
+  types: null
+  encoding: null
+  decimal: null
+  day_first: null
 
 folds:
   scheme: stratified

@@ -139,7 +139,7 @@ class Settings(Typed):
     quiet: bool = False
 
     competition: CompetitionSettings = CompetitionSettings()
-    data: Specs = {}
+    data: Annotated[Specs, BeforeValidator(_without_nulls)] = {}
     demo: Specs = {}
     download: str | None = None
     tasks: dict[str, TaskSettings | None] = {}

@@ -1,8 +1,13 @@
 """Each mistake gets one short message and a non-zero exit."""
 
+import re
+from pathlib import Path
+
 import pytest
+from omegaconf import OmegaConf
 
 from harness.__main__ import main
+from harness.composing import compose_config
 
 
 @pytest.mark.parametrize(
@@ -54,3 +59,18 @@ def test_help_names_the_users_experiments_and_says_what_each_command_does(toy, c
 def test_the_config_can_be_printed(toy, capsys):
     main(["+experiment=toy", "--cfg", "job", "--resolve"])
     assert "plugin: target_encoding" in capsys.readouterr().out
+
+
+def test_every_setting_that_a_message_or_page_names_can_be_typed_as_written():
+    root, config = Path(__file__).parents[2], OmegaConf.to_container(compose_config(["executor=dask"]))
+    paths = [root / "README.md", *(root / "docs").glob("*.md"), *root.glob("harness/**/*.py")]
+    text = "".join(path.read_text() for path in (*paths, *root.glob("plugins/**/*.py")))
+    named = {pair for pair in re.findall(r"(?<![+~\w.])([a-z_]+)\.([a-z_]+)=(?!=)", text) if pair[0] in config}
+    assert ("data", "encoding") in named
+    assert [f"{section}.{key}" for section, key in named if key not in config[section]] == []
+
+
+@pytest.mark.parametrize("override", ["data.types={day:text}", "+data.types={day:text}", "+data.types.day=text"])
+def test_a_data_setting_is_taken_with_or_without_a_plus(toy, override):
+    data = toy.run(override, "only=line", "data.sample=false").study.data
+    assert (data.frame["day"].dtype, data.sample) == ("category", None)
