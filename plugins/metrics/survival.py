@@ -7,6 +7,9 @@ import numpy as np
 from harness import Array, Truth
 from harness_plugins.metrics.weighted import RowMean, Scorer, WeightedMetric
 
+_EXACT_SEARCH_ROWS = 20_000
+_TIME_BINS, _PREDICTION_BINS = 128, 1024
+
 
 class CensoredNll(RowMean):
     """Negative log likelihood of 1 + time under a log-normal: its density if observed, else its survival."""
@@ -48,7 +51,30 @@ class CIndex(WeightedMetric):
         return concordance
 
     def search_loss(self, truth: Truth) -> Callable[[Array], float]:
-        return lambda predicted: -self.score(truth, predicted)
+        """On many rows, a table of times against predictions stands in for sorting. Pairs in one row of it drop out."""
+        if len(truth.y) <= _EXACT_SEARCH_ROWS:
+            return lambda predicted: -self.score(truth, predicted)
+        observed = truth.y[:, 1] == 1
+        rank = _time_ranks(truth.y[:, 0], observed)
+        edges = np.unique(np.sort(rank)[:: len(rank) // _TIME_BINS])
+        offsets = (2 * np.searchsorted(edges, rank, "right") - 2 + observed) * _PREDICTION_BINS
+
+        def loss(predicted: Array) -> float:
+            values = predicted[:, 0]
+            low, high = np.quantile(values[:: len(values) // 2000], [0.002, 0.998])
+            bins = ((values - low) * (_PREDICTION_BINS / (high - low or 1))).clip(0, _PREDICTION_BINS - 1)
+            table = np.bincount(offsets + bins.astype(np.intp), truth.weights, 2 * len(edges) * _PREDICTION_BINS)
+            table = table.reshape(len(edges), 2, _PREDICTION_BINS).astype(np.float64, copy=False)
+            ended, later = table[:-1, 1], np.cumsum(table.sum(axis=1)[:0:-1], axis=0)[::-1]
+            below = np.cumsum(later, axis=1)
+            pairs = np.einsum("tp,t->", ended, below[:, -1])
+            return float(np.einsum("tp,tp", ended, below - later / 2) / pairs - 1) if pairs else np.nan
+
+        return loss
+
+
+def _time_ranks(time: Array, observed: Array) -> Array:
+    return np.asarray(2 * np.unique(time, return_inverse=True)[1] + ~observed)
 
 
 def _pairs_by_level(time: Array, observed: Array, predicted: Array) -> Iterator[tuple[Array, Array, Array]]:
@@ -58,7 +84,7 @@ def _pairs_by_level(time: Array, observed: Array, predicted: Array) -> Iterator[
     the observed rows on the early side, the rows on the late side, and for each early row where among the late ones
     its group starts, its ties start and end, and its group ends.
     """
-    rank = 2 * np.unique(time, return_inverse=True)[1] + ~observed
+    rank = _time_ranks(time, observed)
     order = np.argsort(predicted).astype(np.int32)
     for bit in reversed(range(int(rank.max()).bit_length())):
         high = rank[order] >> bit

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,7 @@ from harness_plugins.blenders.averaging import ranks
 from harness_plugins.blenders.grid import Grid
 from harness_plugins.blenders.hill_climb import HillClimb
 from harness_plugins.blenders.stack import Stack
+from harness_plugins.metrics import survival
 from tests.predictions import ONE_OF_EACH_KIND, simulate
 
 
@@ -95,3 +97,15 @@ def test_a_rank_blend_gives_a_row_the_same_prediction_alone():
     alone = [blender.apply(oof[:, [row]], state, truth.task) for row in range(20)]
     np.testing.assert_array_equal(np.vstack(alone), blender.apply(oof, state, truth.task)[:20])
     assert np.ptp(alone) > 0.3
+
+
+@pytest.mark.parametrize("mode", ["probability", "rank"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_on_many_rows_a_search_for_concordance_loses_nothing_to_its_histogram(monkeypatch, mode, weighted):
+    truth, oof, _ = simulate("c_index", "survival", 25_000, members=3)
+    truth = replace(truth, weights=np.random.default_rng(1).random(25_000) if weighted else None)
+    metric, blender = truth.task.metric, HillClimb(mode=mode)
+    assert -metric.search_loss(truth)(oof[0]) == pytest.approx(metric.score(truth, oof[0]), abs=0.003)
+    binned = metric.score(truth, fitted(blender, truth, oof)[1])
+    monkeypatch.setattr(survival, "_EXACT_SEARCH_ROWS", 25_000)
+    assert binned == pytest.approx(metric.score(truth, fitted(blender, truth, oof)[1]), abs=5e-5)
