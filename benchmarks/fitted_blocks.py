@@ -4,13 +4,12 @@
 
 DIR holds S6E5's files; without it the rows are simulated. Both sides make the same 30 columns for each fold's training,
 scored and test rows, on the same folds and inner folds, and the script checks that their values agree. The plain side
-builds each string key once, and looks each one up once a table.
+builds each string key once, and looks each one up once a table. Ours goes through the store, as in a run.
 """
 
 import argparse
 import tempfile
 import time
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -97,13 +96,11 @@ def compare(overrides):
     member = make_members(study, {"member": spec})["member"]
     frame = study.data.frame.astype(dict.fromkeys(["Driver", "Compound", "Race"], str))
 
-    seconds = {}
+    seconds, fetch = {}, study.store.fetch_for_fold
     frame = timed(seconds, "plain pandas", with_string_keys, frame)
     for job in member.jobs:
-        design = partial(make_design, job.training, job.split, study.catalog)
         plain = timed(seconds, "plain pandas", plain_fold, frame, member.problem.y[:, 0], job.split)
-        ours = timed(seconds, "harness", design, lambda key, compute: compute()).columns
-        timed(seconds, "harness, writing the store too", design, partial(study.store.fetch, "blocks"))
+        ours = timed(seconds, "harness", make_design, job.training, job.split, study.catalog, fetch).columns
         assert set(ours) == set(plain)
         for name, values in plain.items():
             np.testing.assert_allclose(ours[name], values, rtol=1e-4, atol=1e-6, err_msg=name)

@@ -6,7 +6,7 @@ Everything that a notebook or a plugin needs is exported here.
 from harness.api import run
 from harness.contracts.block import Block, FittedBlock, Labels, StaticBlock
 from harness.contracts.combining import Blender, Overlay
-from harness.contracts.dataset import PART, Data, Dataset, Request, Sample
+from harness.contracts.dataset import PART, Data, Dataset, Request, Sample, Source
 from harness.contracts.experiment import Portfolio, Section, Supplement
 from harness.contracts.metric import Metric, Task, Truth
 from harness.contracts.model import Context, Matrix, Model, Rows
@@ -45,6 +45,7 @@ __all__ = [
     "Rows",
     "Sample",
     "Section",
+    "Source",
     "State",
     "StaticBlock",
     "Supplement",

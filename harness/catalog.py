@@ -1,6 +1,7 @@
 """Every column of a run by key: the data's own, and static blocks' outputs, loaded only when a fit needs them."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,11 +14,15 @@ from harness.contracts.dataset import Data
 from harness.contracts.plugin import State
 from harness.errors import HarnessError, blamed, suggest
 from harness.fingerprint import WHOLE_MODULE, fingerprint, trace
-from harness.fitting.columns import Column, Step, column_of, frame_of, run_static
+from harness.fitting.columns import Column, Columns, Step, column_of, frame_of, run_static
+from harness.problem import Problem
+from harness.store.entry import array_bytes
 from harness.store.keys import digest
 from harness.store.store import Store
 
 _EMPTY = {"category": pd.Categorical([]), "datetime": np.empty(0, "datetime64[ns]"), "number": np.empty(0)}
+# Past this size the blocks loaded first are let go, and read from the store if they are needed again.
+_MOST_BYTES_HELD = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -35,25 +40,38 @@ class Catalog:
     data: Data
     store: Store
     _columns: dict[str, Column] = field(default_factory=dict)
-    _makers: dict[str, Step] = field(default_factory=dict)
+    _labels: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    _makers: dict[str, tuple[Step, str]] = field(default_factory=dict)
+    _outputs: dict[str, Columns] = field(default_factory=dict)
     _schemas: dict[str, dict[str, str]] = field(default_factory=dict)
     _states: dict[str, State] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.raw = {name: self.add(column_of(series)) for name, series in self.data.frame.items()}
+        columns = [column_of(series) for _, series in self.data.frame.items()]
+        with ThreadPoolExecutor() as threads:
+            self.raw = dict(zip(self.data.frame, threads.map(self.add, columns), strict=True))
 
     def add(self, column: Column) -> str:
         key = digest(column)
         self._columns[key] = column
         return key
 
+    def labels(self, problem: Problem) -> tuple[str, str | None]:
+        """The keys of a task's labels and weights."""
+        if (task := problem.task.name) not in self._labels:
+            self._labels[task] = self.add(problem.y), None if problem.weights is None else self.add(problem.weights)
+        return self._labels[task]
+
     def put(self, key: str, column: Column) -> None:
         self._columns[key] = column
 
     def __getitem__(self, key: str) -> Column:
-        if key not in self._columns:
-            self._load(self._makers[key])
-        return self._columns[key]
+        if key in self._columns:
+            return self._columns[key]
+        step, name = self._makers[key]
+        if step.key not in self._outputs:
+            self._load(step)
+        return self._outputs[step.key][name]
 
     def frame(self, keys: Mapping[str, str]) -> pd.DataFrame:
         """Copies, so that a plugin which writes into its input cannot change what others get."""
@@ -76,8 +94,8 @@ class Catalog:
                 for column, held in self._schema(step).items():
                     if column in keys:
                         raise HarnessError(f"{where}: block {name} makes the column '{column}', which already exists.")
-                    keys[column], types[column] = _output_key(step, column), held
-                    self._makers[keys[column]] = step
+                    keys[column], types[column] = f"{step.key}/{column}", held
+                    self._makers[keys[column]] = step, column
             elif not isinstance(block, FittedBlock):
                 raise HarnessError(f"{where}: block {name} must subclass harness.StaticBlock or harness.FittedBlock.")
         fitted = [
@@ -124,17 +142,15 @@ class Catalog:
 
         output = self.store.fetch("blocks", step.key, compute, describe)
         self._states[step.key], self._schemas[step.key] = output["state"], describe(output)["schema"]
-        self._columns |= {_output_key(step, name): column for name, column in output["columns"].items()}
+        self._outputs[step.key] = output["columns"]
+        while len(self._outputs) > 1 and array_bytes(self._outputs) > _MOST_BYTES_HELD:
+            del self._outputs[next(iter(self._outputs))]
 
 
 def engine() -> dict[str, Any]:
     """The fingerprint of the engine's code that shapes a fit."""
     modules = ("columns", "design", "encoder", "fit", "heads", "job", "stacking")
     return trace(*((f"harness.fitting.{each}", WHOLE_MODULE) for each in modules), ("harness.kinds", WHOLE_MODULE))
-
-
-def _output_key(step: Step, column: str) -> str:
-    return f"{step.key}/{column}"
 
 
 def _type_of(column: Column) -> str:

@@ -62,7 +62,8 @@ def write_json(path: Path, value: Any) -> None:
 
 def write_config(folder: Path, settings: Settings) -> None:
     config = json.loads(json.dumps(settings.model_dump(exclude_unset=True), default=str))
-    (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), encoding="utf-8")
+    text = yaml.dump(config, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
+    (folder / "config.yaml").write_text(text, encoding="utf-8")
 
 
 def _write(result: Result) -> str | None:

@@ -14,10 +14,11 @@ from harness.contracts.metric import Task, Truth
 from harness.contracts.plugin import Array, State
 from harness.errors import HarnessError, suggest
 from harness.fingerprint import fingerprint, trace
-from harness.finished import Finished, headline
+from harness.finished import Finished
 from harness.fitting.columns import Step, column_of
 from harness.gate import Judgement, judge
 from harness.members import Member
+from harness.scores import scores_of
 from harness.settings import FoldSettings, GateSettings, Settings
 from harness.store.keys import digest
 from harness.store.store import Store
@@ -126,10 +127,9 @@ def combine(
         )
         return {"judgement": vars(found), "rule": task.metric.fit_rule(scored, found.oof)}
 
-    inputs = {name: digest(each.oof) for name, each in candidates.items()}, truth.y, truth.weights, folds, groups, top
+    inputs = {name: each.oof_key for name, each in candidates.items()}, truth.key, folds, groups, top
     blend_key = digest(
         inputs,
-        repr(task.kind),
         fingerprint(task.metric),
         _prints(combiners.blenders),
         trace(("harness.blending", "blend")),
@@ -145,7 +145,7 @@ def combine(
 
     oof = np.full((len(folds), task.kind.outputs), np.nan)
     oof[rows] = judgement.oof
-    score = judgement.score if which == "all" else headline(truth, oof, folds, which)
+    score = judgement.score if which == "all" else scores_of(store, truth, oof, folds, which)["score"]
     test = apply_steps(
         final_steps(chosen, judgement), np.stack([each.test for each in members]), test_frame, task, combiners
     )

@@ -1,20 +1,22 @@
 """Finished members: their predictions as the store keeps them, readable without the code that made them."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from harness import registry, statistics
+from harness import registry
 from harness.contracts.metric import Truth
 from harness.contracts.plugin import Array, State
 from harness.errors import HarnessError
 from harness.fitting.job import Job
 from harness.members import Member
 from harness.problem import Problem
+from harness.scores import scores_of
 from harness.store.keys import digest
 from harness.store.store import Store
 from harness.stored_task import describe_task
@@ -40,6 +42,14 @@ class Finished:
     @property
     def covered(self) -> Array:
         return self.folds >= 0
+
+    @cached_property
+    def oof_key(self) -> str:
+        """By content, since a member that is fitted again on a GPU keeps its id but not its last digits."""
+        return digest(self.oof)
+
+    def scores(self, store: Store, truth: Truth, which: str) -> dict[str, Any]:
+        return scores_of(store, truth, self.oof, self.folds, which, self.oof_key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,28 +80,22 @@ def finish(study: Study, member: Member, jobs: tuple[Job, ...]) -> Finished:
     if is_whole and not store.has("rows", member.problem.key):
         store.keep("rows", member.problem.key, _rows(member.problem))
     if is_whole and (stored := load_member(store, member.id)):
-        return replace(stored, meta=stored.meta | _note_use(study, member, stored.meta, stored.oof, stored.folds))
+        stored.meta.update(_note_use(study, member, stored))
+        return stored
     fits = {job: stored_fit(store, job) for job in jobs}
     value = _gather(member, fits)
-    meta = _describe(study, member, value, fits)
+    finished = Finished(member.id, **value, meta=_describe(study, member, fits))
+    finished.meta["score"] = _score(study, member, finished)
     if is_whole:
-        store.keep("members", member.id, value, meta)
-        _note_use(study, member, meta, value["oof"], value["folds"])
-    return Finished(member.id, **value, meta=meta)
+        store.keep("members", member.id, value, finished.meta)
+        _note_use(study, member, finished)
+    return finished
 
 
 def stored_fit(store: Store, job: Job) -> State:
     if (fit := store.get("fits", job.key)) is None:
         raise HarnessError(f"A fit of {job.member} left the store during the run. Run again to recompute it.")
     return fit
-
-
-def headline(truth: Truth, oof: Array, folds: Array, which: str = "all") -> float:
-    """The score over every scored row or, with `which` as `last`, over the last fold."""
-    rows = np.flatnonzero(folds >= 0)
-    if which == "last":
-        return statistics.fold_scores(truth.take(rows), oof[rows], folds[rows])[-1]
-    return statistics.score(truth.take(rows), oof[rows], folds[rows])
 
 
 def _rows(problem: Problem) -> State:
@@ -144,31 +148,23 @@ def _circumstances(study: Study, member: Member) -> dict[str, Any]:
     }
 
 
-def _note_use(study: Study, member: Member, meta: dict[str, Any], oof: Array, folds: Array) -> dict[str, Any]:
+def _note_use(study: Study, member: Member, finished: Finished) -> dict[str, Any]:
     """Point the member's name at it, with this run's metric and settings. Its own entry keeps the first run's."""
-    key, which = digest(study.competition, member.name), study.settings.folds.headline
     use = _circumstances(study, member) | {"id": member.id, "used": datetime.now(UTC).isoformat()}
-
-    def scored_alike(known: dict[str, Any]) -> bool:
-        return (known["id"], known["metric"], known["settings"]["folds"]["headline"]) == (
-            member.id,
-            use["metric"],
-            which,
-        )
-
-    earlier = filter(None, (study.store.meta("uses", key), meta | {"id": member.id}))
-    known = next(filter(scored_alike, earlier), None)
-    use["score"] = known["score"] if known else headline(member.problem.truth, oof, folds, which)
-    study.store.keep("uses", key, None, use)
+    use["score"] = _score(study, member, finished)
+    study.store.keep("uses", digest(study.competition, member.name), None, use)
     return use
 
 
-def _describe(study: Study, member: Member, value: dict[str, Any], fits: dict[Job, State]) -> dict[str, Any]:
+def _score(study: Study, member: Member, finished: Finished) -> float:
+    return float(finished.scores(study.store, member.problem.truth, study.settings.folds.headline)["score"])
+
+
+def _describe(study: Study, member: Member, fits: dict[Job, State]) -> dict[str, Any]:
     importance = pd.DataFrame([fit["importance"] for fit in fits.values()]).mean().sort_values(ascending=False)
     return {
         **_circumstances(study, member),
         "finished": datetime.now(UTC).isoformat(timespec="milliseconds"),
-        "score": headline(member.problem.truth, value["oof"], value["folds"], study.settings.folds.headline),
         "rows": member.problem.key,
         "fits": [job.key for job in fits],
         "rounds": [fit["rounds"] for fit in fits.values()],

@@ -78,7 +78,7 @@ class Folds:
         position = self.count if fold is None else fold
         assigned = self.assignment[repeat]
         held = (assigned == position) | (assigned == (position if other is None else other))
-        train, valid = rows[assigned < position if self.forward else ~held], rows[held]
+        train, valid = rows.compress(assigned < position if self.forward else ~held), rows.compress(held)
         if self.units is not None and len(valid):
             # Extra rows from the scored groups, or from their time or later, would leak as train rows would.
             theirs, scored = self.units[extra], self.units[valid]

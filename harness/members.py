@@ -87,12 +87,13 @@ def _member(study: Study, name: str, settings: MemberSettings, upstream: dict[st
     )
     # Extra rows have no OOF, so a second-level member cannot use them.
     extra_weight = settings.extra_weight if len(problem.extra) and not upstream else 0.0
+    y, task_weights = study.catalog.labels(problem)
     training = Training(
         features=features,
         model=model,
         kind=problem.task.kind,
-        y=study.catalog.add(problem.y),
-        task_weights=None if problem.weights is None else study.catalog.add(problem.weights),
+        y=y,
+        task_weights=task_weights,
         extra_weight=extra_weight,
         weight=settings.weight,
         weight_key=resolved.keys.get(settings.weight or ""),
@@ -211,7 +212,7 @@ def _check_fit(
     if upstream and folds.forward:
         raise HarnessError(f"{where} cannot build on other members under forward folds: the first period has no OOF.")
     for name, other in upstream.items():
-        if other.problem.train_ids is not problem.train_ids or other.folds.count % folds.count:
+        if other.problem.task.name != problem.task.name or other.folds.count % folds.count:
             raise HarnessError(f"{where} must share its task with {name}, and use its folds or ones that they refine.")
 
 

@@ -24,6 +24,7 @@ from harness.fitting.heads import head_kinds
 from harness.kinds import Kind, Quantile
 from harness.members import Member
 from harness.plan import BASELINE, experiment_members
+from harness.report.workings import sampled
 from harness.result import Result
 from harness.scheduler import carry_out
 from harness.settings import Settings
@@ -146,9 +147,8 @@ def _write_member(result: Result, member: Member, folder: Path) -> Parity:
     fitted, task = result.model(member.name, None), member.problem.task
     if any(head.classes is not None for head in fitted.heads):
         raise HarnessError(f"{member.name} cannot be exported: its training rows lack a class. Add rows of each.")
-    frame = result.matrix(member.name, None)
-    graph = member_graph(fitted)
-    rows = frame.sample(min(len(frame), _CHECKED_ROWS), random_state=0)
+    refit, graph = member.refits[0], member_graph(fitted)
+    rows = result.matrix_rows(refit, sampled(np.arange(len(refit.split.rows)), _CHECKED_ROWS))
     parity = check_parity(member.name, graph, fitted, fitted.encode(rows))
     (folder / f"{member.name}.onnx").write_bytes(graph)
     described = {

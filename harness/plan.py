@@ -1,7 +1,9 @@
 """The plan: every key, what is cached and what must run, known before any fit starts."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from harness.errors import HarnessError, blamed, suggest
@@ -71,7 +73,7 @@ def make_plan(study: Study, specs: Mapping[str, Any], only_folds: tuple[int, ...
     """With `only_folds`, members that others build on are still fitted whole."""
     members = make_members(study, specs)
     needed_whole = {each.name for member in members.values() for each in member.upstream}
-    wanted, missing = {}, {}
+    wanted = {}
     for name, member in members.items():
         if only_folds and max(only_folds) >= member.folds.count:
             raise HarnessError(f"folds.run: {name} has folds 0 to {member.folds.count - 1}, not {max(only_folds)}.")
@@ -79,7 +81,9 @@ def make_plan(study: Study, specs: Mapping[str, Any], only_folds: tuple[int, ...
         wanted[name] = (
             (*member.jobs, *member.refits) if whole else tuple(j for j in member.jobs if j.fold in only_folds)
         )
-        missing[name] = tuple(job for job in wanted[name] if not is_stored(study.store, job))
+    with ThreadPoolExecutor() as threads:  # Every byte of every stored fit is checked.
+        missing = dict(zip(wanted, threads.map(partial(_missing, study.store), wanted.values()), strict=True))
+    for name, member in members.items():
         if missing[name]:
             with blamed(f"members.{name}.model"):
                 member.training.model.check()
@@ -88,6 +92,10 @@ def make_plan(study: Study, specs: Mapping[str, Any], only_folds: tuple[int, ...
 
 def is_stored(store: Store, job: Job) -> bool:
     return store.has("fits", job.key) and (not job.keep_model or store.has("models", job.key))
+
+
+def _missing(store: Store, jobs: tuple[Job, ...]) -> tuple[Job, ...]:
+    return tuple(job for job in jobs if not is_stored(store, job))
 
 
 def remember(study: Study, member: Member) -> None:

@@ -14,6 +14,7 @@ from harness.errors import HarnessError, suggest
 from harness.kinds import Binary, Kind, Multiclass, Multilabel, Quantile, Regression, Survival
 from harness.settings import TaskSettings
 from harness.store.keys import digest
+from harness.text import text_to_arrays
 
 MOST_CLASSES = 1000
 
@@ -39,7 +40,8 @@ class Problem:
     @cached_property
     def key(self) -> str:
         """Identifies the scored rows, their labels and the test rows."""
-        return digest(self.train_ids, self.truth.y, self.truth.weights, self.test_ids, self.task.classes)
+        ids = text_to_arrays(self.train_ids), text_to_arrays(self.test_ids)
+        return digest(ids, self.truth.y, self.truth.weights, self.task.classes)
 
 
 def make_problem(name: str, settings: TaskSettings, data: Data, where: str) -> Problem:
@@ -73,7 +75,8 @@ def make_problem(name: str, settings: TaskSettings, data: Data, where: str) -> P
     weights = _weights(settings.weight, data, train, where) if settings.weight else None
     test = np.arange(len(data.outcomes), len(data.frame))
     task = Task(name, targets, kind, metric, classes)
-    return Problem(task, y, weights, train, extra, test, data.train_ids[train], data.test_ids)
+    train_ids = data.train_ids if len(train) == len(data.train_ids) else data.train_ids[train]
+    return Problem(task, y, weights, train, extra, test, train_ids, data.test_ids)
 
 
 def narrowed(problem: Problem, quantiles: tuple[float, ...], where: str) -> Problem:

@@ -1,7 +1,6 @@
 """What a run gives back."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,14 +79,18 @@ class Result:
     def matrix(self, member: str, fold: int | None = 0) -> pd.DataFrame:
         """The columns that a member's model got in a fold, indexed by `part` (train, extra, valid, test) and `id`."""
         job, data = self._job(member, fold), self.study.data
-        design = design_of(job, self.study.catalog, partial(self.study.store.fetch, "blocks"), threads=1)
         rows, split = job.split.rows, job.split
         parts = np.repeat(["train", "valid", "test"], [len(split.train), len(split.valid), len(split.test)])
         parts[np.isin(rows, split.extra)] = "extra"
         extra_ids = np.arange(len(data.outcomes) - len(data.train_ids)).astype(str)
         ids = np.concatenate([data.train_ids.to_numpy(object), extra_ids, data.test_ids.to_numpy(object)])
         index = pd.MultiIndex.from_arrays([parts, ids[rows]], names=["part", "id"])
-        return frame_of(design.columns, len(rows)).set_axis(index)
+        return self.matrix_rows(job, np.arange(len(rows))).set_axis(index)
+
+    def matrix_rows(self, job: Job, positions: Array) -> pd.DataFrame:
+        """Part of a fit's matrix, by position among its training, scored and test rows."""
+        design = design_of(job, self.study.catalog, self.study.store.fetch_for_fold, threads=1)
+        return frame_of({name: column[positions] for name, column in design.columns.items()}, len(positions))
 
     def model(self, member: str, fold: int | None = 0) -> FoldModel:
         """A member's kept model for a fold, or with `fold=None` its refit on all rows."""

@@ -12,7 +12,7 @@ from filelock import BaseFileLock, Timeout
 from harness.budget import Pace, seconds_to_fit
 from harness.console import Tick
 from harness.errors import HarnessError, explain
-from harness.executors.base import Executor
+from harness.executors.base import Executor, useful_threads
 from harness.executors.choose import open_executor
 from harness.finished import Finished, finish, stored_fit
 from harness.fitting.fit import Fit, refit_rounds
@@ -106,6 +106,8 @@ class _Schedule:
             if not self._has_time_for(member, executor.slots):
                 self._abandon(member.name)
                 continue
+            if self._gains_by_waiting(job, executor.slots):
+                return
             lock = self._study.store.lock(job.key)
             try:
                 lock.acquire(blocking=False)
@@ -124,6 +126,7 @@ class _Schedule:
                 lock.release()
                 raise
             self._waiting.remove(job)
+            self._pace.begin(job)
 
     def _is_ready(self, job: Job, member: Member) -> bool:
         folds_done = job.fold is not None or all(each.fold is None for each in self._unfinished[member.name])
@@ -137,6 +140,13 @@ class _Schedule:
         return (
             seconds * math.ceil(sum(job.member == member.name for job in self._waiting) / slots) <= self._seconds_left()
         )
+
+    def _gains_by_waiting(self, job: Job, slots: int) -> bool:
+        """A fit keeps the threads that it starts with, so the last ones wait for those that are about to be free."""
+        is_last = self._study.settings.executor.name == "local" and 2 * len(self._waiting) <= slots
+        if not (is_last and useful_threads(job) > 1):
+            return False
+        return any(self._pace.is_about_to_end(each, job) for each, _ in self._running.values())
 
     def _pinned(self, job: Job, member: Member) -> Job:
         if job.fold is not None:

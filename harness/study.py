@@ -18,6 +18,7 @@ from harness.contracts.experiment import Portfolio
 from harness.contracts.metric import Metric
 from harness.errors import HarnessError, suggest
 from harness.folds import Folds, make_folds
+from harness.kept_data import load_through
 from harness.locate import kaggle_mounts, kaggle_root, locate
 from harness.problem import Problem, make_problem
 from harness.settings import Settings, merge
@@ -68,7 +69,7 @@ def open_store(settings: Settings) -> Store:
 
 
 def load_data(
-    settings: Settings, frames: Mapping[str, pd.DataFrame] | None, console: Console
+    settings: Settings, frames: Mapping[str, pd.DataFrame] | None, console: Console, store: Store | None = None
 ) -> tuple[Dataset, Data, Path | None, bool]:
     """The data set, its data and folder, and whether it is the demo."""
     competition = settings.competition
@@ -82,18 +83,9 @@ def load_data(
 
     dataset = dataset_of(settings, demo)
     metric = competition.metric and registry.build(Metric, competition.metric, "competition.metric")
-    data = dataset.load(
-        Request(
-            folder,
-            competition.id,
-            competition.target,
-            competition.kind,
-            competition.positive,
-            metric,
-            frames or {},
-            tuple(kaggle_mounts()),
-        )
-    )
+    task = competition.id, competition.target, competition.kind, competition.positive
+    request = Request(folder, *task, metric, frames or {}, tuple(kaggle_mounts()))
+    data = load_through(store, dataset, request) if store else dataset.load(request)
     for note in data.notes:
         console.say(note)
     return dataset, data, folder, demo
@@ -102,7 +94,8 @@ def load_data(
 def open_study(settings: Settings, frames: Mapping[str, pd.DataFrame] | None = None) -> Study:
     """`frames` are DataFrames to use in place of files."""
     started, console, competition = time.monotonic(), Console(settings.quiet), settings.competition
-    dataset, data, folder, demo = load_data(settings, frames, console)
+    store = open_store(settings)
+    dataset, data, folder, demo = load_data(settings, frames, console, store)
     problems = {name: make_problem(name, task, data, f"tasks.{name}") for name, task in settings.tasks.items() if task}
     problems = problems or {MAIN_TASK: make_problem(MAIN_TASK, competition, data, "competition")}
     if settings.portfolio:
@@ -112,7 +105,6 @@ def open_study(settings: Settings, frames: Mapping[str, pd.DataFrame] | None = N
             proposed.pop("folds", None)
         settings = settings.over(proposed)
         console.say(f"Folds: {settings.folds.describe()}.")
-    store = open_store(settings)
     name = DEMO if demo else competition_name(settings, folder)
     return Study(settings, name, dataset, data, problems, Catalog(data, store), store, console, demo, started)
 

@@ -1,7 +1,5 @@
 """Building a submission in the sample's layout, and checking it as written."""
 
-import csv
-import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 
 from harness.contracts.dataset import Sample
 from harness.contracts.metric import Task
 from harness.contracts.plugin import Array
 from harness.errors import HarnessError
 from harness.kinds import Multiclass, Multilabel
-from harness.tables import read_table
+from harness.tables import read_table, write_table
 
 _SUM_TOLERANCE = 1e-3
 
@@ -95,7 +92,7 @@ def write_submission(table: pd.DataFrame, path: Path, sample: Sample | None, tas
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            _write_csv(table, draft)
+            write_table(table, draft)
             facts = _check(read_table(draft, strict=True), path.name, sample or _as_sample(table, task), task)
             draft.replace(path)
         finally:
@@ -161,18 +158,6 @@ def _as_sample(table: pd.DataFrame, task: Task) -> Sample:
     return Sample(table.astype({id_column: str}) if id_column else table, id_column, tuple(columns), per_class)
 
 
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(table.columns)
-    # Arrow quotes all text or none, and ids look as they came only without quotes.
-    texts = (table[column].astype(str) for column in table.columns if table[column].dtype != np.float64)
-    quoting = "needed" if any(text.str.contains('[",\r\n]').any() for text in texts) else "none"
-    with path.open("wb") as file:
-        file.write(header.getvalue().encode())
-        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
-        pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False, nthreads=1), file, options)
-
-
 def _check(table: pd.DataFrame, name: str, sample: Sample, task: Task | None) -> SubmissionFacts:
     if list(table.columns) != list(sample.table.columns):
         found, wanted = (",".join(cells.columns)[:200] for cells in (table, sample.table))
@@ -181,7 +166,7 @@ def _check(table: pd.DataFrame, name: str, sample: Sample, task: Task | None) ->
         raise HarnessError(f"{name} has {len(table):,} rows. It must have the sample's {len(sample.table):,}.")
     if sample.id_column is not None:
         ids = table[sample.id_column]
-        wrong = ids.to_numpy(object) != sample.table[sample.id_column].to_numpy(object)
+        wrong = np.asarray(ids.array != sample.table[sample.id_column].astype(ids.dtype).array)
         _refuse(name, ids, wrong, "Ids must be the sample's, spelled alike and in its order")
     for column in sample.columns:
         _refuse(name, table[column], table[column] == "", "Every cell needs a value")

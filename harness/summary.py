@@ -6,13 +6,11 @@ from typing import Any
 from harness import registry, statistics
 from harness.console import Console
 from harness.ensemble import Ensemble, final_steps
-from harness.fingerprint import fingerprint, trace
-from harness.finished import Finished, headline
+from harness.finished import Finished
 from harness.fitting.columns import matches
 from harness.members import Member
 from harness.plan import BASELINE, Plan
 from harness.scheduler import Outcome
-from harness.store.keys import digest
 from harness.study import Study
 
 
@@ -64,29 +62,13 @@ def describe_ensemble(ensemble: Ensemble) -> dict[str, Any]:
 
 
 def _member(study: Study, member: Member, finished: Finished) -> dict[str, Any]:
-    task, rows = member.problem.task, finished.covered
-    metric, which = registry.spec_of(task.metric), study.settings.folds.headline
-
-    def scored() -> dict[str, Any]:
-        truth = member.problem.truth
-        by_fold = statistics.fold_scores(truth.take(rows), finished.oof[rows], finished.folds[rows])
-        return {"score": headline(truth, finished.oof, finished.folds, which), "fold_scores": by_fold}
-
-    key = digest(
-        "scores",
-        finished.oof,
-        finished.folds,
-        member.problem.key,
-        fingerprint(task.metric),
-        which,
-        trace(("harness.finished", "headline")),
-    )
+    task = member.problem.task
     return {
         "id": finished.id,
         "task": task.name,
         "model": registry.name_of(member.training.model),
-        "metric": metric["plugin"],
-        **study.store.fetch("blends", key, scored),
+        "metric": registry.name_of(task.metric),
+        **finished.scores(study.store, member.problem.truth, study.settings.folds.headline),
         "seconds": round(finished.meta["seconds"], 2),
     }
 

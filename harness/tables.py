@@ -1,4 +1,4 @@
-"""Reading a table file."""
+"""Reading and writing a table file."""
 
 import bz2
 import csv
@@ -11,22 +11,19 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from harness.contracts.dataset import Source
 from harness.errors import HarnessError
-
-Source: TypeAlias = Path | zipfile.Path
+from harness.text import TEXT
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 1 << 20
 _HEAD_LINES = 30
-# Text that stays in Arrow's memory, which is the default from pandas 3 on.
-_TEXT = pd.StringDtype("pyarrow_numpy") if pd.__version__ < "2.3" else pd.StringDtype("pyarrow", na_value=np.nan)
 
 
 def read_table(path: Source, *, encoding: str = "utf-8", strict: bool = False) -> pd.DataFrame:
@@ -51,6 +48,19 @@ def read_table(path: Source, *, encoding: str = "utf-8", strict: bool = False) -
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException, csv.Error) as error:
         cause = str(error).splitlines()[0][:200]
         raise HarnessError(f"{path.name} cannot be read: {cause}. Mend it, or download it again.") from None
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """As CSV without the index, and many times faster than pandas."""
+    header = io.StringIO()
+    csv.writer(header, lineterminator="\n").writerow(table.columns)
+    # Arrow quotes all text or none, and ids look as they came only without quotes.
+    texts = (table[column].astype(str) for column in table.columns if table[column].dtype != np.float64)
+    quoting = "needed" if any(text.str.contains('[",\r\n]').any() for text in texts) else "none"
+    with path.open("wb") as file:
+        file.write(header.getvalue().encode())
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+        pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False, nthreads=1), file, options)
 
 
 def _unpack(name: str, content: bytes) -> tuple[str, bytes]:
@@ -108,7 +118,7 @@ def _read_csv(name: str, content: bytes, encoding: str, strict: bool) -> pd.Data
                 "Delete titles, notes and totals, quote cells that hold the separator, or download the file again."
             ) from None
         table = pa.table({position: pa.array([], pa.large_string()) for position in positions})
-    cells = table.to_pandas(types_mapper=lambda _: _TEXT).set_axis(header, axis=1)
+    cells = table.to_pandas(types_mapper=lambda _: TEXT).set_axis(header, axis=1)
     cells = cells if strict else _without_blanks(cells)
     if repeated := [column for column, count in Counter(cells.columns).items() if count > 1]:
         raise HarnessError(f"{name} has several columns named '{repeated[0]}'. Give each column its own name.")

@@ -65,7 +65,7 @@ def _doomed(store: Store, own: PruneSettings, competition: str | None) -> tuple[
     """The files to delete, by what they are, and the members among them. Attached stores are never touched."""
     root, age = store.root / FORMAT, own.older_than_days * _DAY
     doomed = {
-        "block outputs": _older(root.glob("blocks/*.zip"), age),
+        "typed data and block outputs": _older(root.glob("blocks/*.zip"), age),
         "blends and scores": _older(root.glob("blends/*.zip"), age),
         "parts of reports": _older(root.glob("reports/*.zip"), age),
         "unfinished writes": _older(root.glob("*/*.tmp"), max(age, _DRAFT_SECONDS)),

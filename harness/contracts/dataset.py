@@ -1,10 +1,11 @@
 """Data sets: plugins that turn a folder into one table."""
 
+import zipfile
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
@@ -13,6 +14,8 @@ from harness.contracts.plugin import Plugin, State
 
 PART = "__part__"
 """The column that says whether a row is `train`, `extra` or `test`."""
+
+Source: TypeAlias = Path | zipfile.Path
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,13 @@ class Dataset(Plugin):
 
     @abstractmethod
     def load(self, request: Request) -> Data: ...
+
+    def sources(self, request: Request) -> Mapping[str, Source | None] | None:
+        """Every file that `load` would read, by name, and with None those of which only the name matters.
+
+        Given them, the store keeps the loaded table under their content. By default it is loaded on every run.
+        """
+        return None
 
     @abstractmethod
     def load_new(self, source: Path | pd.DataFrame, schema: State) -> tuple[pd.Index, pd.DataFrame]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from harness.contracts.plugin import Array, Plugin, State
 from harness.kinds import Kind, Loss
+from harness.store.keys import digest
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Truth:
     task: Task
     y: Array
     weights: Array | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """Identifies the labels and what they mean, whatever the metric."""
+        return digest(self.y, self.weights, repr(self.task.kind), self.task.classes)
 
     def take(self, rows: Array) -> Truth:
         return Truth(self.task, self.y[rows], None if self.weights is None else self.weights[rows])

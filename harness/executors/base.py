@@ -49,11 +49,14 @@ def failed(error: HarnessError) -> "Future[Fit]":
     return future
 
 
+def useful_threads(job: Job) -> int:
+    rows = len(job.split.train)
+    return 1 + max(rows // _ROWS_A_THREAD, rows * len(job.training.features.columns) // _CELLS_A_THREAD)
+
+
 def run_job(job: Job, table: Table, fetch: Fetch, threads: int) -> Fit:
     """A fit within its share of the threads. Its errors become text, which any process can receive."""
-    rows = len(job.split.train)
-    useful = 1 + max(rows // _ROWS_A_THREAD, rows * len(job.training.features.columns) // _CELLS_A_THREAD)
-    threads = min(threads, useful)
+    threads = min(threads, useful_threads(job))
     try:
         with threadpool_limits(threads):
             return fit_fold(job, table, fetch, threads)

@@ -5,21 +5,20 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 import threading
 import time
 from concurrent.futures import Future
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import joblib
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 from harness.code import sources
 from harness.code.parcel import Parcel
 from harness.errors import HarnessError
 from harness.executors.base import failed, parcel_of, run_job
+from harness.executors.scratch import Scratch
 from harness.fitting.fit import Fit
 from harness.fitting.job import Job, Table
 from harness.store.store import Store
@@ -36,7 +35,7 @@ class InProcess:
     slots = 1
 
     def __init__(self, table: Table, store: Store, threads: int) -> None:
-        self._run = partial(run_job, table=table, fetch=partial(store.fetch, "blocks"), threads=threads)
+        self._run = partial(run_job, table=table, fetch=store.fetch_for_fold, threads=threads)
 
     def submit(self, job: Job, waiting: int) -> "Future[Fit]":
         future: Future[Fit] = Future()
@@ -51,17 +50,12 @@ class InProcess:
 
 
 class Processes:
-    """Each slot is a pool of one process, so that a killed worker takes only its own fit with it.
-
-    A column is written to disk once, when a fit first needs it, and the workers map it into memory.
-    """
+    """Each slot is a pool of one process, so that a killed worker takes only its own fit with it."""
 
     def __init__(self, table: Table, store: Store, threads: int, slots: int) -> None:
         self.slots = slots
-        self._table, self._store, self._threads = table, store, threads
-        self._scratch = tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True)
-        self._files: dict[str, Path] = {}
-        self._workers = [_Worker(max(1, threads // slots), Path(self._scratch.name)) for _ in range(slots)]
+        self._scratch, self._store, self._threads = Scratch(table), store, threads
+        self._workers = [_Worker(max(1, threads // slots), self._scratch.folder) for _ in range(slots)]
 
     def submit(self, job: Job, waiting: int) -> "Future[Fit]":
         idle = [worker for worker in self._workers if not worker.busy]
@@ -77,25 +71,12 @@ class Processes:
         if ONE_FAMILY_A_PROCESS and worker.family != family:
             worker.stop()
         worker.family = family
-        return worker.start(parcel, self._files_for(job), self._store, threads)
+        return worker.start(parcel, self._scratch.share(job.table_keys()), self._store, threads)
 
     def close(self) -> None:
         for worker in self._workers:
             worker.stop()
-        self._scratch.cleanup()
-
-    def _files_for(self, job: Job) -> dict[str, Path]:
-        keys = job.table_keys()
-        if new := keys - self._files.keys():
-            path = Path(self._scratch.name) / str(len(self._files))
-            try:
-                joblib.dump({key: self._table[key] for key in new}, path)
-            except OSError as error:
-                raise HarnessError(
-                    f"Cannot write to {path.parent}: {error.strerror}. Set TMPDIR to a roomier folder."
-                ) from error
-            self._files |= dict.fromkeys(new, path)
-        return {key: self._files[key] for key in keys}
+        self._scratch.close()
 
 
 class _Worker:
@@ -111,16 +92,16 @@ class _Worker:
         """The threads in use."""
         return 0 if self._future is None or self._future.done() else self._threads
 
-    def start(self, parcel: Parcel, files: dict[str, Path], store: Store, threads: int) -> "Future[Fit]":
+    def start(self, parcel: Parcel, table: Table, store: Store, threads: int) -> "Future[Fit]":
         if self._pool is None:
             self._pool = ProcessPoolExecutor(
                 1, env=self._environment, initializer=_follow, initargs=(os.getpid(), self._scratch)
             )
         try:
-            future: Future[Fit] = self._pool.submit(_run_mapped, parcel, sources.pinned(), files, store, threads)
+            future: Future[Fit] = self._pool.submit(_run_sent, parcel, sources.pinned(), table, store, threads)
         except process_executor.TerminatedWorkerError:
             self.stop()
-            return self.start(parcel, files, store, threads)
+            return self.start(parcel, table, store, threads)
         self._future, self._threads = future, threads
         return future
 
@@ -145,16 +126,10 @@ def _follow(parent: int, scratch: Path) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _run_mapped(parcel: Parcel, pinned: dict[str, bytes], files: dict[str, Path], store: Store, threads: int) -> Fit:
+def _run_sent(parcel: Parcel, pinned: dict[str, bytes], table: Table, store: Store, threads: int) -> Fit:
     if problem := parcel.needs.unmet(trust_code=sources.adopt(pinned)):
         raise HarnessError(
             f"Its worker {problem}: that was changed after this process began. Run again, or restart the kernel."
         )
-    table = {key: _mapped(path)[key] for key, path in files.items()}
     with parcel.opened() as job:
-        return run_job(job, table, partial(store.fetch, "blocks"), threads)
-
-
-@cache
-def _mapped(path: Path) -> Any:
-    return joblib.load(path, mmap_mode="r")
+        return run_job(job, table, store.fetch_for_fold, threads)

@@ -79,7 +79,7 @@ def fit(message: bytes) -> Answer:
             return answer(problem=problem)
         if request.keys - session.columns.keys():
             return answer()
-        fetch = partial(Store(Path(session.scratch.name)).fetch, "blocks")
+        fetch = Store(Path(session.scratch.name)).fetch_for_fold
         try:
             with request.parcel.opened() as job:
                 return answer(run_job(job, session.columns, fetch, request.threads or worker.state.nthreads))

@@ -1,6 +1,6 @@
 """A fold's named columns and weights, before they are encoded."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +10,7 @@ import pandas as pd
 from harness.contracts.block import FittedBlock, Labels
 from harness.contracts.plugin import Array, State
 from harness.errors import HarnessError
-from harness.fitting.columns import Columns, Step, frame_of, run_fitted
+from harness.fitting.columns import Column, Columns, Step, frame_of, run_fitted
 from harness.fitting.job import Fetch, Table, Training
 from harness.folds import Split
 from harness.store.keys import digest
@@ -20,11 +20,30 @@ from harness.store.keys import digest
 class Design:
     """`columns` and `start` cover `Split.rows`; `y` and `weights` its training and scored rows."""
 
-    columns: Columns
+    columns: Mapping[str, Column]
     y: Array
     weights: Array
     start: Array | None
     states: list[State]
+
+
+@dataclass(frozen=True, eq=False)
+class _ModelColumns(Mapping[str, Column]):
+    """The table's columns, then those made for this fold. Each of the first is cut to `rows` only when it is read."""
+
+    table: Table
+    rows: Array
+    from_table: Mapping[str, str]
+    made: Columns
+
+    def __getitem__(self, name: str) -> Column:
+        return self.made[name] if name in self.made else self.table[self.from_table[name]][self.rows]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({**self.from_table, **self.made})
+
+    def __len__(self) -> int:
+        return len({*self.from_table, *self.made})
 
 
 def make_design(training: Training, split: Split, table: Table, fetch: Fetch) -> Design:
@@ -52,21 +71,11 @@ def make_design(training: Training, split: Split, table: Table, fetch: Fetch) ->
     if training.balance_classes:
         weights = weights * _balance(training.kind.strata(y), len(split.train))
 
-    own = {name: table[key][rows] for name, key in training.features.columns.items()}
-    stacked = {name: table[key][rows] for name, key in training.stacked.items()}
-    start = table[training.start][rows] if training.start else None
-    return Design(model_columns(training, own, added, stacked), y, weights, start, states)
-
-
-def model_columns(training: Training, own: Columns, added: Columns, stacked: Mapping[str, Array]) -> Columns:
-    """What the model gets: raw and static columns, then fitted blocks', then other members' predictions."""
-    columns = own | {
-        name: each for name, each in added.items() if training.features.selects(name) and name != training.weight
-    }
-    columns |= stacked_columns(stacked)
-    if not columns:
+    made = {name: each for name, each in added.items() if training.features.selects(name) and name != training.weight}
+    made |= stacked_columns({name: table[key][rows] for name, key in training.stacked.items()})
+    if not (columns := _ModelColumns(table, rows, training.features.columns, made)):
         raise HarnessError("The member has no columns: check its `columns` and `drop`.")
-    return columns
+    return Design(columns, y, weights, table[training.start][rows] if training.start else None, states)
 
 
 def stacked_columns(stacked: Mapping[str, Array]) -> Columns:

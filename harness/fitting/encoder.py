@@ -15,7 +15,8 @@ _DAY = np.timedelta64(1, "D")
 _EPOCH = np.datetime64("1970-01-01")
 # Values this far above their own spread, such as Unix times, would lose their differences in float32.
 _FAR_FROM_ZERO = 1e5
-_ROWS_AT_ONCE = 4096
+# A tile of this size is transposed within the cache, and no more columns are ever held in double precision.
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 4096, 16
 
 
 def learn_encoding(columns: Mapping[str, Column], rows: slice) -> list[dict[str, Any]]:
@@ -24,16 +25,20 @@ def learn_encoding(columns: Mapping[str, Column], rows: slice) -> list[dict[str,
 
 
 def encode(columns: Mapping[str, Column], encoding: list[dict[str, Any]], start: Array | None = None) -> Matrix:
-    sources = [_source(columns[each["name"]], each) for each in encoding]
-    values = np.empty((len(sources[0]), len(sources)), dtype=np.float32)
-    # Transposing a few thousand rows at a time stays in the cache.
+    values = np.empty((len(columns[encoding[0]["name"]]), len(encoding)), dtype=np.float32)
+    for first in range(0, len(encoding), _COLUMNS_AT_ONCE):
+        some = slice(first, first + _COLUMNS_AT_ONCE)
+        _fill(values[:, some], [_source(columns[each["name"]], each) for each in encoding[some]])
+    return Matrix(values, tuple(len(each.get("levels", ())) for each in encoding), start)
+
+
+def _fill(values: Array, sources: list[Array]) -> None:
     with np.errstate(over="ignore"):
         for first in range(0, len(values), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
-            chunk = np.array([source[rows] for source in sources], dtype=np.float32)
-            chunk[np.isinf(chunk)] = np.nan
-            values[rows] = chunk.T
-    return Matrix(values, tuple(len(each.get("levels", ())) for each in encoding), start)
+            tile = np.array([source[rows] for source in sources], dtype=np.float32)
+            tile[np.isinf(tile)] = np.nan
+            values[rows] = tile.T
 
 
 def _describe(column: Column) -> dict[str, Any]:

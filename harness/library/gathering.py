@@ -14,7 +14,7 @@ from harness import registry
 from harness.console import Console
 from harness.contracts.plugin import Array, Typed
 from harness.errors import HarnessError
-from harness.finished import Finished, headline
+from harness.finished import Finished
 from harness.library.basis import Aligner, Basis, MismatchError, basis_of_member, basis_of_study
 from harness.library.listing import (
     Listed,
@@ -107,9 +107,7 @@ def gather(
     require_one_order(members)
     if basis.study is None and latest is None:
         require_signal(members, basis.truth)
-    scores = {
-        name: headline(basis.truth, each.oof, each.folds, settings.folds.headline) for name, each in members.items()
-    }
+    scores = {name: each.scores(store, basis.truth, settings.folds.headline)["score"] for name, each in members.items()}
     suspects = [name for name, each in members.items() if "file" in each.meta and name not in outside.trust]
     return Gathered(settings, basis, members, scores, likely_leaks(scores, suspects, basis.truth.task.metric))
 

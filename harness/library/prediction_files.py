@@ -14,7 +14,7 @@ from harness.finished import Finished
 from harness.kinds import Binary, Regression
 from harness.library.basis import Basis, MismatchError, positions
 from harness.store.keys import digest
-from harness.tables import read_table
+from harness.tables import read_table, write_table
 
 LABELS = "labels.npy"
 FORMS = {"csv": ("oof_{}.csv", "sub_{}.csv"), "npy": ("{}_oof.npy", "{}_test.npy")}
@@ -123,7 +123,9 @@ def write_pair(folder: Path, name: str, member: Finished, basis: Basis, form: st
         if form == "npy":
             np.save(path, values[:, 0] if values.shape[1] == 1 else values)
         else:
-            pd.DataFrame(values, ids.rename(basis.id_column or "id"), task.output_names()).to_csv(path)
+            write_table(
+                pd.DataFrame(values, ids.rename(basis.id_column or "id"), task.output_names()).reset_index(), path
+            )
 
 
 def write_labels(folder: Path, truth: Truth) -> None:

@@ -11,6 +11,8 @@ from harness import statistics
 from harness.contracts.metric import Truth
 from harness.contracts.plugin import Array
 from harness.report.workings import sampled
+from harness.scores import scores_of
+from harness.store.store import Store
 
 MOST_INTERVALS = 30
 MOST_CORRELATED = 16
@@ -31,21 +33,11 @@ class Scoring:
     def headline_rows(self) -> Array:
         return np.flatnonzero(self.folds >= (self.folds.max() if self.which == "last" else 0))
 
-    def decided(self, oof: Array) -> Array:
-        """What would be submitted for each scored row."""
-        rows = np.flatnonzero(self.folds >= 0)
-        return statistics.decide(self.truth.take(rows), oof[rows], self.folds[rows])
 
-
-def scores(scoring: Scoring, oofs: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
+def scores(store: Store, scoring: Scoring, oofs: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
     """The `score` and `fold_scores` of each, best first."""
-    rows = np.flatnonzero(scoring.folds >= 0)
-    truth, folds, found = scoring.truth.take(rows), scoring.folds[rows], {}
-    for name, oof in oofs.items():
-        decided = scoring.decided(oof)
-        by_fold = statistics.segment_scores(truth, decided, folds)
-        score = by_fold[-1] if scoring.which == "last" else float(truth.task.metric.score(truth, decided))
-        found[name] = {"score": score, "fold_scores": by_fold}
+    truth = scoring.truth
+    found = {name: scores_of(store, truth, oof, scoring.folds, scoring.which) for name, oof in oofs.items()}
     signed = pd.Series({name: each["score"] for name, each in found.items()}) * statistics.direction(truth.task.metric)
     return {name: found[name] for name in signed.sort_values(ascending=False, kind="stable").index}
 

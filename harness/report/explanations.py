@@ -56,7 +56,7 @@ def explain_fit(result: Result, job: Job, most_rows: int) -> dict[str, Any]:
     model, problem = result.model(job.member, job.fold), member.problem
     chosen = sampled(np.arange(len(job.split.valid)), most_rows)
     rows = job.split.valid[chosen]
-    frame = result.matrix(job.member, job.fold).iloc[len(job.split.train) + chosen].reset_index(drop=True)
+    frame = result.matrix_rows(job, len(job.split.train) + chosen)
     start = result.study.catalog[job.training.start][rows] if job.training.start else None
     x = model.encode(frame, start)
 

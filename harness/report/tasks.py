@@ -132,15 +132,14 @@ def _labelled_importance(meta: Mapping[str, Any]) -> dict[str, float]:
 
 def _inputs(scoring: Scoring, oofs: Mapping[str, Array]) -> str:
     truth = scoring.truth
-    judge = repr(truth.task.kind), fingerprint(truth.task.metric), scoring.which
-    return digest(dict(oofs), truth.y, truth.weights, scoring.folds, scoring.groups, judge)
+    return digest(dict(oofs), truth.key, scoring.folds, scoring.groups, fingerprint(truth.task.metric), scoring.which)
 
 
 def _standings(
     workings: Workings, title: str, scoring: Scoring, oofs: Mapping[str, Array], inputs: str, reference: str | None
 ) -> dict[str, Standing]:
     """Best first. With no `reference`, gains are over the best member."""
-    scores = workings.part(f"the scores of {title}", -np.inf, inputs, comparison.scores, scoring, oofs)
+    scores = workings.part(f"the scores of {title}", -np.inf, inputs, comparison.scores, workings.store, scoring, oofs)
     if scores is None:
         return {}
     members = [name for name in scores if name != _FINAL]

@@ -4,9 +4,8 @@ import math
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from harness import registry
 from harness.contracts.experiment import Section
@@ -14,7 +13,7 @@ from harness.contracts.model import Model
 from harness.contracts.plugin import Array
 from harness.ensemble import Ensemble
 from harness.plan import BASELINE
-from harness.report import formats, plots
+from harness.report import formats
 from harness.report.comparison import Scoring
 from harness.report.drift import drift
 from harness.report.explanations import explanations
@@ -26,9 +25,6 @@ from harness.result import Result
 from harness.settings import Settings
 from harness.store.store import Store
 from harness.study import DEMO, demo_notice
-
-if TYPE_CHECKING:
-    from jinja2 import Template
 
 FILE = "report.html"
 # Of a time budget: rendering the page and writing the submission come after the parts.
@@ -169,7 +165,9 @@ def _times(result: Result) -> list[dict[str, Any]]:
 def _render(
     path: Path, workings: Workings, tasks: list[dict[str, Any]], sections: Sequence[Section], **page: Any
 ) -> None:
-    text = _template().render(
+    from harness.report.page import page_template
+
+    text = page_template().render(
         tasks=[view | {"findings": list(task_findings(view))} for view in tasks],
         sections=[formats.section_view(each) for each in sections],
         workings=workings,
@@ -177,21 +175,3 @@ def _render(
         **page,
     )
     path.write_text(text, encoding="utf-8")
-
-
-@cache
-def _template() -> "Template":
-    from jinja2 import Environment, FileSystemLoader
-
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        optimized=False,  # Compiling takes longer than rendering once.
-    )
-    filters = formats.score, formats.signed, formats.percent, formats.duration
-    environment.filters |= {each.__name__: each for each in filters}
-    environment.tests["known"] = formats.known
-    environment.globals |= {"axes": plots.axes, "axis": plots.Axis.over, "zip": zip}
-    return environment.get_template("page.jinja")

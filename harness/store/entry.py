@@ -7,14 +7,17 @@ other files. The zip's checksums cover them all.
 import io
 import json
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from harness.contracts.plugin import State
 from harness.errors import HarnessError
+
+_CHUNK_BYTES = 1 << 18
 
 
 def write_entry(path: Path, value: State, meta: dict[str, Any]) -> None:
@@ -32,7 +35,9 @@ def is_sound(path: Path) -> bool:
     """Check every byte without decoding any. Raises if the entry is damaged."""
     with zipfile.ZipFile(path) as archive:
         for name in {"meta.json", "value.json", *archive.namelist()}:
-            archive.read(name)
+            with archive.open(name) as file:
+                while file.read(_CHUNK_BYTES):
+                    pass
     return True
 
 
@@ -42,13 +47,20 @@ def read_value(path: Path) -> State:
         return _unpack(json.loads(archive.read("value.json")), archive)
 
 
+def array_bytes(value: State) -> int:
+    """The size of a value's arrays, which is most of its entry's."""
+    if isinstance(value, dict | list | tuple):
+        return sum(map(array_bytes, value.values() if isinstance(value, dict) else value))
+    return int(getattr(value, "nbytes", 0))
+
+
 def _pack(value: State, archive: zipfile.ZipFile) -> Any:
-    def attach(suffix: str, content: bytes | memoryview) -> dict[str, str]:
+    def attach(suffix: str, write: Callable[[IO[bytes]], object]) -> dict[str, str]:
         name = f"{len(archive.filelist)}.{suffix}"
-        archive.writestr(name, content)
+        with archive.open(name, "w", force_zip64=True) as file:
+            write(file)
         return {suffix: name}
 
-    buffer = io.BytesIO()
     match value:
         case np.generic():
             return value.item()
@@ -59,17 +71,15 @@ def _pack(value: State, archive: zipfile.ZipFile) -> Any:
         case dict() if all(isinstance(key, str) for key in value):
             return {"dict": {key: _pack(item, archive) for key, item in value.items()}}
         case bytes() | bytearray():
-            return attach("bin", bytes(value))
+            return attach("bin", lambda file: file.write(value))
         case np.ndarray() if value.dtype == object:
             return {"objects": _pack(value.tolist(), archive)}
         case np.ndarray():
-            np.save(buffer, value, allow_pickle=False)
-            return attach("npy", buffer.getbuffer())
+            return attach("npy", lambda file: np.lib.format.write_array(file, value, allow_pickle=False))
         case pd.Categorical():
             return {"category": _pack([value.codes, value.categories.tolist()], archive)}
         case pd.DataFrame():
-            value.to_parquet(buffer)
-            return attach("parquet", buffer.getbuffer())
+            return attach("parquet", lambda file: file.write(value.to_parquet()))
         case pd.Series():
             return {"series": _pack([value.to_frame("values"), value.name], archive)}
     raise HarnessError(
@@ -90,7 +100,10 @@ def _unpack(node: Any, archive: zipfile.ZipFile) -> State:
         case {"objects": items}:
             return np.array(_unpack(items, archive), dtype=object)
         case {"npy": name}:
-            return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+            with archive.open(name) as file:
+                array = np.lib.format.read_array(file, allow_pickle=False)
+                file.read()  # The checksum is compared at the end.
+            return array
         case {"category": parts}:
             return pd.Categorical.from_codes(*_unpack(parts, archive))
         case {"parquet": name}:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from filelock import BaseFileLock, FileLock
 
 from harness.contracts.plugin import State
 from harness.errors import HarnessError
-from harness.store.entry import is_sound, read_meta, read_value, write_entry
+from harness.store.entry import array_bytes, is_sound, read_meta, read_value, write_entry
 
 FORMAT = "v1"
 
@@ -22,6 +23,10 @@ Shelf = Literal[
 ]
 
 _T = TypeVar("_T")
+
+# Columns that are made faster than this would repay their writing only after many reads, and they fill the disk.
+_BYTES_A_SECOND = 200e6
+_ALWAYS_KEPT_BYTES = 4e6
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,7 @@ class Store:
         key: str,
         compute: Callable[[], State],
         describe: Callable[[State], dict[str, Any]] | None = None,
+        is_worth_keeping: Callable[[State, float], bool] = lambda value, seconds: True,
     ) -> State:
         """The stored value, computed first if no process has done so. `describe` gives a new value's meta."""
         if (value := self.get(shelf, key)) is not None:
@@ -80,9 +86,15 @@ class Store:
             return compute()
         with self.lock(key):
             if (value := self.get(shelf, key)) is None:
+                started = time.perf_counter()
                 value = compute()
-                self.put(shelf, key, value, describe(value) if describe else None)
+                if is_worth_keeping(value, time.perf_counter() - started):
+                    self.put(shelf, key, value, describe(value) if describe else None)
         return value
+
+    def fetch_for_fold(self, key: str, compute: Callable[[], State]) -> State:
+        """`fetch` for what members share within a fold. Large columns that are quick to make are not kept."""
+        return self.fetch("blocks", key, compute, is_worth_keeping=_is_slow_or_small)
 
     def lock(self, key: str) -> BaseFileLock:
         """A lock that the system frees when its holder dies."""
@@ -126,3 +138,7 @@ class Store:
                     self._damaged.add(path)
                     print(f"The store entry {path} is damaged ({error}); it will be recomputed.", file=sys.stderr)
         return None
+
+
+def _is_slow_or_small(value: State, seconds: float) -> bool:
+    return array_bytes(value) <= _ALWAYS_KEPT_BYTES + seconds * _BYTES_A_SECOND

@@ -16,6 +16,14 @@ from harness_plugins.datasets.targets import read_classes
 _MOST_LOOSE_FILES = 5
 
 
+def candidates(files: list[TableFile]) -> tuple[list[TableFile], list[TableFile]]:
+    """The tables that could be the extra rows, and those of them that are read to find out: all, or none of many."""
+    if filed := [file for file in files if file.is_filed_as_extra]:
+        return filed, filed
+    loose = [file for file in files if len(file.name.parts) == 1]
+    return loose, loose if len(loose) <= _MOST_LOOSE_FILES else []
+
+
 def discover(
     files: list[TableFile],
     read: Callable[[TableFile], Table],
@@ -25,13 +33,11 @@ def discover(
     notes: list[str],
 ) -> list[Table]:
     """The tables in `original/`, else the one further table that has the target and most of train's columns."""
-    filed = [file for file in files if file.is_filed_as_extra]
-    loose = [file for file in files if len(file.name.parts) == 1]
-    if not filed and len(loose) > _MOST_LOOSE_FILES:
-        notes.append(f"The folder has {len(loose)} further tables. To train on one as well, set data.extra=FILE.")
-        return []
-    found = []
-    for file in filed or loose:
+    possible, tried = candidates(files)
+    if possible and not tried:
+        notes.append(f"The folder has {len(possible)} further tables. To train on one as well, set data.extra=FILE.")
+    filed, found = any(file.is_filed_as_extra for file in tried), []
+    for file in tried:
         try:
             table = read(file)
             if 2 * len(table.cells.columns.intersection(train.cells.columns)) > train.cells.shape[1] or filed:

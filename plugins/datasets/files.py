@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import field_validator
 
-from harness import PART, Data, Dataset, HarnessError, Request, State, read_table, suggest
+from harness import PART, Data, Dataset, HarnessError, Request, Source, State, read_table, suggest
 from harness_plugins.datasets import extra, ids, summary
 from harness_plugins.datasets.cells import Cells, Table, as_text
 from harness_plugins.datasets.columns import ColumnType, TypeName, check_text, decide_type, read_column
@@ -20,6 +20,7 @@ from harness_plugins.datasets.sources import TableFile, find_named, find_role, l
 from harness_plugins.datasets.targets import read_classes
 
 MOST_COLUMNS = 20_000
+_ROLES = ("train", "test", "sample")
 _PARTS = ("train", "extra", "test")
 
 
@@ -54,16 +55,15 @@ class CompetitionFiles(Dataset):
 
     def load(self, request: Request) -> Data:
         notes: list[str] = []
-        files = list_tables(request.folder) if request.folder and not {"train", "test"} <= set(request.frames) else []
-        train, test, sample = (self._role(role, request, files) for role in ("train", "test", "sample"))
+        files, others = self._find(request)
+        train, test, sample = (self._role(role, request, files[role]) for role in _ROLES)
         assert train is not None
         assert test is not None
         test = replace(test, cells=with_names_of(test.cells, train.cells.columns))
         outline = read_outline(request, train, test, sample, self.classes)
         train_ids = None if outline.train_id is None else ids.read_ids(train, outline.train_id)
         test_ids = _test_ids(test, sample, outline)
-        used = {table.name for table in (train, test, sample) if table is not None}
-        extras = self._extras(request, [file for file in files if str(file.name) not in used], train, outline, notes)
+        extras = self._extras(request, others, train, outline, notes)
 
         frame, types = self._frame(train, extras, test, outline, notes)
         outcomes = self._outcomes(train, extras, test, outline, notes)
@@ -93,6 +93,18 @@ class CompetitionFiles(Dataset):
         )
         return replace(data, notes=(*summary.in_words(data, outline, train, extras, test, sample), *notes))
 
+    def sources(self, request: Request) -> dict[str, Source | None] | None:
+        if request.frames or type(self) is not CompetitionFiles:  # A subclass may read anything.
+            return None
+        files, others = self._find(request)
+        named = self._named_extras(request, others)
+        possible, tried = ([], []) if named or self.extra is False else extra.candidates(others)
+        return {
+            **{f"{role} {file.name}": file.path for role, file in files.items() if file},
+            **{f"extra {number} {file.name}": file.path for number, file in enumerate(named)},
+            **{f"possibly extra {file.name}": file.path if tried else None for file in possible},
+        }
+
     def load_new(self, source: Path | pd.DataFrame, schema: State) -> tuple[pd.Index, pd.DataFrame]:
         table = self._table(source.name if isinstance(source, Path) else "the new rows", source)
         table = replace(table, cells=with_names_of(table.cells, [*schema["types"], *filter(None, [schema["id"]])]))
@@ -103,16 +115,29 @@ class CompetitionFiles(Dataset):
         new_ids = ids.read_ids(table, schema["id"]) if schema["id"] in table else _positions(rows)
         return new_ids, pd.DataFrame({**frame, PART: _parts(0, 0, rows)})
 
-    def _role(self, role: str, request: Request, files: list[TableFile]) -> Table | None:
+    def _find(self, request: Request) -> tuple[dict[str, TableFile | None], list[TableFile]]:
+        """The file of each role that needs one, and the folder's other tables."""
+        tables = list_tables(request.folder) if request.folder and not {"train", "test"} <= set(request.frames) else []
+        files = {role: self._file(role, request, tables) for role in _ROLES}
+        used = {file.name for file in files.values() if file}
+        return files, [table for table in tables if table.name not in used]
+
+    def _file(self, role: str, request: Request, tables: list[TableFile]) -> TableFile | None:
         named = getattr(self, role)
-        if role in request.frames:
-            return self._table(f"the {role} frame", request.frames[role])
-        if named is False or (role == "sample" and not named and "test" in request.frames):
+        if role in request.frames or named is False or (role == "sample" and not named and "test" in request.frames):
             return None
         if request.folder is None:
             raise HarnessError(f"There is no {role} table. Pass it as a DataFrame, or set data.dir to its folder.")
-        file = find_role(role, named, files, request.folder)
-        return self._table(str(file.name), file.path)
+        return find_role(role, named, tables, request.folder)
+
+    def _named_extras(self, request: Request, files: list[TableFile]) -> list[TableFile]:
+        pattern = self.extra is not False and (self.extra or self.usual_extra)
+        return find_named(pattern, files, [*filter(None, [request.folder]), *request.elsewhere]) if pattern else []
+
+    def _role(self, role: str, request: Request, file: TableFile | None) -> Table | None:
+        if role in request.frames:
+            return self._table(f"the {role} frame", request.frames[role])
+        return None if file is None else self._table(str(file.name), file.path)
 
     def _table(self, name: str, source: Any) -> Table:
         if isinstance(source, pd.DataFrame):
@@ -137,14 +162,10 @@ class CompetitionFiles(Dataset):
 
         if self.extra is False:
             return []
-        pattern = self.extra or self.usual_extra
         if "extra" in request.frames:
             tables = [read("the extra frame", request.frames["extra"])]
         else:
-            folders = [*filter(None, [request.folder]), *request.elsewhere]
-            tables = (
-                [read(str(file.name), file.path) for file in find_named(pattern, files, folders)] if pattern else []
-            )
+            tables = [read(str(file.name), file.path) for file in self._named_extras(request, files)]
         if tables:
             return [extra.usable_rows(table, train, outline, self.extra_classes, notes) for table in tables]
         if self.extra:
@@ -152,8 +173,8 @@ class CompetitionFiles(Dataset):
         found = extra.discover(
             files, lambda file: read(str(file.name), file.path), train, outline, self.extra_classes, notes
         )
-        if pattern and not found:
-            notes.append(f"{pattern} was not found, so training uses the competition's rows alone.")
+        if self.usual_extra and not found:
+            notes.append(f"{self.usual_extra} was not found, so training uses the competition's rows alone.")
         return found
 
     def _frame(

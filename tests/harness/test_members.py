@@ -101,3 +101,13 @@ def test_a_baseline_is_scored_beside_its_member_and_never_blended(toy):
     assert line["beats_baseline"]
     assert line["baseline"] < 0.6
     assert list(result.summary["members"]) == list(result.summary["tasks"]["main"]["weights"]) == ["trees", "line"]
+
+
+def test_blocks_that_were_let_go_for_memory_give_the_same_fit(toy, monkeypatch):
+    more = {"blocks": {"twice": {"plugin": "formulas", "columns": {"twice": "2 * ratio + c"}}}}
+    config = more | {"members": {"trees": {"blocks": {"twice": True}}}}
+    held = toy.run(config=config)
+    monkeypatch.setattr("harness.catalog._MOST_BYTES_HELD", 0)
+    let_go = toy.run("cache.dir=other", config=config)
+    assert let_go.oof.equals(held.oof)
+    assert (len(held.study.catalog._outputs), len(let_go.study.catalog._outputs)) == (2, 1)

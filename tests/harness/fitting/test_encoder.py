@@ -29,3 +29,9 @@ def test_unix_times_and_dates_keep_their_seconds():
     np.testing.assert_array_equal(encoded(1.7e9 + np.arange(3), 3).values[:, 0], [0, 1, 2])
     times = np.array(["2024-01-01T00:00:00", "2024-01-01T00:00:01", "NaT"], dtype="datetime64[s]")
     np.testing.assert_allclose(encoded(times, 3).values[:, 0] * 86400, [0, 1, np.nan], atol=1e-3)
+
+
+def test_a_matrix_of_many_tiles_has_every_cell_in_its_place():
+    cells = np.random.default_rng(0).normal(size=(9000, 37))
+    columns = {str(position): column for position, column in enumerate(cells.T)}
+    np.testing.assert_array_equal(encode(columns, learn_encoding(columns, slice(9000))).values, cells.astype("f4"))

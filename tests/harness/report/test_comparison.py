@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 from harness import Binary, Regression, Task, Truth
 from harness.report.comparison import Scoring, correlations, margins, scores
 from harness.statistics import paired_bootstrap
+from harness.store.store import Store
 from harness_plugins.metrics.auc import Auc
 from harness_plugins.metrics.errors import Rmse
 
@@ -18,18 +19,19 @@ def classified(rows, groups=None):
     return Scoring(truth, np.arange(rows) % 4, groups), {"worse": signal + first, "better": signal + 0.8 * second}
 
 
-def test_scores_are_exact_and_best_first():
+def test_scores_are_exact_and_best_first(tmp_path):
     scoring, oofs = classified(2000)
     scoring.folds[:100] = -1
-    found, y = scores(scoring, oofs), scoring.truth.y
+    found, y = scores(Store(tmp_path), scoring, oofs), scoring.truth.y
     assert list(found) == ["better", "worse"]
     assert found["worse"]["score"] == pytest.approx(roc_auc_score(y[100:], oofs["worse"][100:]), abs=1e-12)
     assert found["worse"]["fold_scores"][0] == pytest.approx(roc_auc_score(y[100::4], oofs["worse"][100::4]))
 
 
-def test_the_least_error_comes_first():
+def test_the_least_error_comes_first(tmp_path):
     truth = Truth(Task("main", ("y",), Regression(), Rmse()), np.zeros((20, 1)))
-    assert list(scores(Scoring(truth, np.arange(20) % 2), {"far": truth.y + 2, "near": truth.y + 1})) == ["near", "far"]
+    oofs = {"far": truth.y + 2, "near": truth.y + 1}
+    assert list(scores(Store(tmp_path), Scoring(truth, np.arange(20) % 2), oofs)) == ["near", "far"]
 
 
 @pytest.mark.parametrize("most_rows", [20_000, 2500])

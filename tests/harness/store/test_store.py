@@ -1,4 +1,5 @@
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -66,3 +67,11 @@ def test_keys_tell_apart_what_differs_only_in_shape_type_or_levels():
     values += [pd.Index(["ab", "c"]), pd.Index(["a", "bc"]), 1, 1.0, "1"]
     assert len({digest(value) for value in values}) == len(values)
     assert digest(np.arange(8.0)[::2]) == digest(np.array([0.0, 2, 4, 6]))
+
+
+@pytest.mark.parametrize(("rows", "seconds", "kept"), [(1000, 0, True), (10**6, 0, False), (10**6, 1, True)])
+def test_a_folds_columns_are_kept_unless_they_are_large_and_quick_to_make(tmp_path, monkeypatch, rows, seconds, kept):
+    store, clock = Store(tmp_path), iter([0, seconds])
+    monkeypatch.setattr("harness.store.store.time", SimpleNamespace(perf_counter=clock.__next__))
+    assert store.fetch_for_fold("key", lambda: {"columns": {"a": np.ones(rows)}})["columns"]["a"].sum() == rows
+    assert store.has("blocks", "key") == kept
