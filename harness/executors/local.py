@@ -24,6 +24,7 @@ from harness.fitting.job import Job, Table
 from harness.store.store import Store
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+_LARGE_CELLS = 100_000_000
 
 # On macOS, torch and LightGBM each bring an OpenMP of their own, and a process that loads both crashes.
 ONE_FAMILY_A_PROCESS = sys.platform == "darwin"
@@ -68,7 +69,7 @@ class Processes:
         # A worker that last ran this family has its library loaded.
         family = type(job.training.model), *parcel.needs.libraries
         worker = next((each for each in idle if each.family == family), idle[0])
-        if ONE_FAMILY_A_PROCESS and worker.family != family:
+        if worker.family != family and (ONE_FAMILY_A_PROCESS or _is_large(job)):
             worker.stop()
         worker.family = family
         return worker.start(parcel, self._scratch.share(job.table_keys()), self._store, threads)
@@ -109,6 +110,11 @@ class _Worker:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
             self._pool = None
+
+
+def _is_large(job: Job) -> bool:
+    """Such a fit needs the memory that another family's library has held on to more than the second of a restart."""
+    return (len(job.split.train) + len(job.split.test)) * len(job.training.features.columns) > _LARGE_CELLS
 
 
 def _follow(parent: int, scratch: Path) -> None:

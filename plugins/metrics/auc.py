@@ -27,10 +27,12 @@ class Auc(OrderingMetric):
         many = np.concatenate([[0], many])
 
         def area(weights: Array) -> float:
-            running = weights.take(many, mode="clip")
+            # A resample's counts fit in bytes, and then stay in the cache while they are looked up.
+            narrow = weights.astype(np.uint8) if weights.dtype.kind == "i" and weights.max() < 256 else weights
+            running = narrow.take(many, mode="clip").astype(weights.dtype, copy=False)
             running[0] = 0
             running = np.cumsum(running, dtype=running.dtype, out=running)
-            own = weights.take(few, mode="clip").astype(np.float64)
+            own = narrow.take(few, mode="clip").astype(np.float64)
             if not (pairs := own.sum() * running[-1]):
                 return np.nan
             won = np.einsum("i,i", own, running.take(below, mode="clip").astype(np.float64))
