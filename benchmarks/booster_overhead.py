@@ -4,8 +4,9 @@
     python benchmarks/booster_overhead.py DATA_DIR [--family xgboost lightgbm catboost] [--rounds 300]
 
 Both sides fit five folds of the raw columns for the same rounds, watch the fold's loss, and predict the fold and the
-test rows, one fold to a core in fresh processes. The harness's whole command also reads the files, builds the
-matrices, stores the fits, scores them, and writes the submission and the report.
+test rows, in fresh processes. The bare library runs in both usual ways: a fold to a core, and folds in turn on all
+cores. The harness's whole command also reads the files, builds the matrices, stores the fits, scores them, and writes
+the submission and the report.
 """
 
 import argparse
@@ -17,23 +18,29 @@ import time
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 
 FOLDS, TARGET, RATE = 5, "PitNextLap", 0.04
 
 
-def bare_xgboost(train, valid, test, rounds):
+def bare_xgboost(train, valid, test, rounds, threads):
     import xgboost
 
-    parameters = {"objective": "binary:logistic", "eta": RATE, "subsample": 0.85, "colsample_bytree": 0.7, "nthread": 1}
-    data, watched = xgboost.QuantileDMatrix(*train, nthread=1), xgboost.DMatrix(*valid, nthread=1)
+    parameters = {
+        "objective": "binary:logistic",
+        "eta": RATE,
+        "subsample": 0.85,
+        "colsample_bytree": 0.7,
+        "nthread": threads,
+    }
+    data, watched = xgboost.QuantileDMatrix(*train, nthread=threads), xgboost.DMatrix(*valid, nthread=threads)
     booster = xgboost.train(
         parameters, data, rounds, evals=[(watched, "valid")], early_stopping_rounds=rounds, verbose_eval=False
     )
     return [booster.inplace_predict(x, iteration_range=(0, booster.best_iteration + 1)) for x in (valid[0], test)]
 
 
-def bare_lightgbm(train, valid, test, rounds):
+def bare_lightgbm(train, valid, test, rounds, threads):
     import lightgbm
 
     parameters = {
@@ -41,24 +48,24 @@ def bare_lightgbm(train, valid, test, rounds):
         "eta": RATE,
         "colsample_bytree": 0.7,
         "reg_lambda": 1,
-        "num_threads": 1,
+        "num_threads": threads,
         "verbosity": -1,
     }
     stopping = lightgbm.early_stopping(rounds, verbose=False)
     booster = lightgbm.train(
         parameters, lightgbm.Dataset(*train), rounds, [lightgbm.Dataset(*valid)], callbacks=[stopping]
     )
-    return [booster.predict(x, num_threads=1) for x in (valid[0], test)]
+    return [booster.predict(x, num_threads=threads) for x in (valid[0], test)]
 
 
-def bare_catboost(train, valid, test, rounds):
+def bare_catboost(train, valid, test, rounds, threads):
     import catboost
 
     model = catboost.CatBoostClassifier(
-        rounds, RATE, leaf_estimation_iterations=1, thread_count=1, silent=True, allow_writing_files=False
+        rounds, RATE, leaf_estimation_iterations=1, thread_count=threads, silent=True, allow_writing_files=False
     )
     model.fit(*train, eval_set=valid, early_stopping_rounds=rounds)
-    return [model.predict_proba(x, thread_count=1)[:, 1] for x in (valid[0], test)]
+    return [model.predict_proba(x, thread_count=threads)[:, 1] for x in (valid[0], test)]
 
 
 BARE = {"xgboost": bare_xgboost, "lightgbm": bare_lightgbm, "catboost": bare_catboost}
@@ -79,34 +86,31 @@ def write_matrices(data, path):
     np.savez(path, x=x[: len(y)], test=x[len(y) :], y=y, fold=fold)
 
 
-def bare_fold(path, family, rounds, number):
+def bare_fold(path, family, rounds, threads, number):
     arrays = dict(np.load(path))
     x, y, held = arrays["x"], arrays["y"], arrays["fold"] == number
-    began = time.perf_counter()
-    BARE[family]((x[~held], y[~held]), (x[held], y[held]), arrays["test"], rounds)
-    return time.perf_counter() - began
+    BARE[family]((x[~held], y[~held]), (x[held], y[held]), arrays["test"], rounds, threads)
 
 
 def timed(*arguments):
     began = time.perf_counter()
-    printed = subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout
-    return time.perf_counter() - began, printed
+    subprocess.run([sys.executable, *arguments], check=True)
+    return time.perf_counter() - began
 
 
 def compare(data, family, rounds, scratch):
-    bare, printed = timed(__file__, "--bare", json.dumps([f"{scratch}/matrices.npz", family, rounds]))
-    model = f"plugin:{family},rounds:{rounds},patience:{rounds},learning_rate:{RATE},categories:codes"
-    ours, _ = timed(
-        *("-m", "harness", f"data.dir={data}", f"competition.target={TARGET}", "competition.metric=auc", "quiet=true"),
-        *(
-            f"+members.one={{extra_weight:0,model:{{{model}}}}}",
-            f"cache.dir={scratch}/store",
-            f"output.dir={scratch}/{family}",
-        ),
+    a_core, in_turn = (
+        timed(__file__, "--bare", json.dumps([f"{scratch}/matrices.npz", family, rounds, threads]))
+        for threads in (1, cpu_count())
     )
-    fits = json.loads(Path(scratch, family, "summary.json").read_text())["members"]["one"]["seconds"]
-    print(f"{family:9} whole command {ours:6.1f} s against {bare:6.1f} s: {ours / bare:.3f}x", end="; ")
-    print(f"fits alone {fits:6.1f} s against {float(printed):6.1f} s: {fits / float(printed):.3f}x", flush=True)
+    model = f"plugin:{family},rounds:{rounds},patience:{rounds},learning_rate:{RATE},categories:codes"
+    ours = timed(
+        *("-m", "harness", f"data.dir={data}", f"competition.target={TARGET}", "competition.metric=auc", "quiet=true"),
+        f"+members.one={{extra_weight:0,model:{{{model}}}}}",
+        *(f"cache.dir={scratch}/{family}-store", f"output.dir={scratch}/{family}"),
+    )
+    print(f"{family:9} a fold a core {a_core:.1f} s, in turn {in_turn:.1f} s; the whole command {ours:.1f} s", end=", ")
+    print(f"{ours / a_core:.3f}x and {ours / in_turn:.3f}x", flush=True)
 
 
 def main():
@@ -123,6 +127,7 @@ def main():
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--bare"]:
-        print(sum(Parallel(-1)(delayed(bare_fold)(*json.loads(sys.argv[2]), number) for number in range(FOLDS))))
+        given = json.loads(sys.argv[2])
+        Parallel(cpu_count() // given[-1])(delayed(bare_fold)(*given, number) for number in range(FOLDS))
     else:
         main()

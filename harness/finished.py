@@ -1,6 +1,7 @@
 """Finished members: their predictions as the store keeps them, readable without the code that made them."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -74,12 +75,26 @@ def load_rows(store: Store, key: str) -> StoredRows | None:
     return StoredRows(pd.Index(value["train"]["id"]), pd.Index(value["test"]["id"]), value["y"], value["weights"])
 
 
-def finish(study: Study, member: Member, jobs: tuple[Job, ...]) -> Finished:
-    """Gather these fits of a member. It is stored only if they are all of its fits."""
+def load_members(store: Store, member_ids: list[str]) -> list[Finished | None]:
+    """Side by side, with their `oof_key`, since reading, checking and hashing all leave the interpreter free."""
+
+    def loaded(member_id: str) -> Finished | None:
+        member = load_member(store, member_id)
+        return member if member and member.oof_key else None
+
+    with ThreadPoolExecutor() as threads:
+        return list(threads.map(loaded, member_ids))
+
+
+def keep_rows(store: Store, problem: Problem) -> None:
+    if not store.has("rows", problem.key):
+        store.keep("rows", problem.key, _rows(problem))
+
+
+def finish(study: Study, member: Member, jobs: tuple[Job, ...], stored: Finished | None) -> Finished:
+    """Gather these fits of a member, or take up its `stored` entry. It is stored only if they are all of its fits."""
     store, is_whole = study.store, len(jobs) == len(member.jobs) + len(member.refits)
-    if is_whole and not store.has("rows", member.problem.key):
-        store.keep("rows", member.problem.key, _rows(member.problem))
-    if is_whole and (stored := load_member(store, member.id)):
+    if is_whole and stored:
         stored.meta.update(_note_use(study, member, stored))
         return stored
     fits = {job: stored_fit(store, job) for job in jobs}

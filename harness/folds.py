@@ -40,7 +40,8 @@ class Split:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.train, self.valid, self.test, self.extra, self.units, self.forward)
+        positions = [rows.astype(np.uint32) for rows in (self.train, self.valid, self.test, self.extra)]
+        return digest(positions, self.units, self.forward)
 
     @property
     def rows(self) -> Array:

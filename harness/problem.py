@@ -136,7 +136,8 @@ def _labels(targets: pd.DataFrame, kind_name: str, metric: Metric, train: Array)
         if has_classes:
             values = pd.Categorical(column)
             if kind_name != "multilabel":
-                values = values.set_categories(values[train].remove_unused_categories().categories)
+                counts = np.bincount(values.codes[train], minlength=len(values.categories))
+                values = values.set_categories(values.categories[counts > 0])
             levels = tuple(each if isinstance(each, str) else f"{each:.15g}" for each in values.categories)
             classes = max(classes, levels, key=len)
             columns.append(_positions(values, kind_name, levels))

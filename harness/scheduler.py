@@ -14,7 +14,7 @@ from harness.console import Tick
 from harness.errors import HarnessError, explain
 from harness.executors.base import Executor, useful_threads
 from harness.executors.choose import open_executor
-from harness.finished import Finished, finish, stored_fit
+from harness.finished import Finished, finish, keep_rows, load_members, stored_fit
 from harness.fitting.fit import Fit, refit_rounds
 from harness.fitting.job import Job
 from harness.fitting.stacking import linked_column
@@ -46,6 +46,8 @@ class Outcome:
 def carry_out(study: Study, plan: Plan, executor: Executor | None = None) -> Outcome:
     """Fit what is missing and gather every member. Pass an `executor` to keep its workers over several plans."""
     missing = [job for jobs in plan.missing.values() for job in jobs]
+    for problem in {member.problem.key: member.problem for member in plan.members.values()}.values():
+        keep_rows(study.store, problem)
     schedule = _Schedule(study, plan, missing)
     if missing:
         study.store.require_writable()
@@ -191,10 +193,14 @@ class _Schedule:
 
     def _gather(self) -> None:
         """Finish the members whose fits are all in, and offer their predictions to those that build on them."""
-        for name, member in self._plan.members.items():
-            if name in self.outcome.finished or self._unfinished[name]:
-                continue
-            finished = self.outcome.finished[name] = finish(self._study, member, self._plan.wanted[name])
+        ready = [
+            member
+            for name, member in self._plan.members.items()
+            if not (name in self.outcome.finished or self._unfinished[name])
+        ]
+        for member, stored in zip(ready, load_members(self._study.store, [each.id for each in ready]), strict=True):
+            finished = finish(self._study, member, self._plan.wanted[member.name], stored)
+            self.outcome.finished[member.name] = finished
             if any(member in other.upstream for other in self._plan.members.values()):
                 problem = member.problem
                 parts = (problem.train, finished.oof), (problem.test, finished.test)

@@ -14,7 +14,7 @@ TEXT = pd.StringDtype("pyarrow_numpy") if pd.__version__ < "2.3" else pd.StringD
 
 def text_to_arrays(text: pd.Index | pd.Series) -> tuple[Array, Array]:
     """Where each row starts and the last ends, and all rows' UTF-8 bytes. No row may be missing."""
-    joined = pa.chunked_array([pa.array(text.astype(TEXT).array)]).cast(pa.large_string()).combine_chunks()
+    joined = pa.table({"text": pa.array(text.astype(TEXT).array)})["text"].cast(pa.large_string()).combine_chunks()
     _, offsets, content = joined.buffers()
     edges = np.frombuffer(offsets, np.int64)[joined.offset : joined.offset + len(joined) + 1]
     return edges - edges[0], np.frombuffer(content, np.uint8)[edges[0] : edges[-1]]

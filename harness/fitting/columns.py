@@ -82,22 +82,23 @@ def run_fitted(
     parts = []
     for held in held_out:
         rest = np.flatnonzero(inner != inner[held[0]])
-        rest_labels = Labels(labels.kind, labels.y[rest], labels.weights[rest], _taken(labels.outcomes, rest))
+        y, weights = labels.y.take(rest, axis=0), labels.weights.take(rest)
+        rest_labels = Labels(labels.kind, y, weights, _taken(labels.outcomes, rest))
         parts.append(apply_block(name, block, _taken(known, held), block.learn(_taken(known, rest), rest_labels)))
     parts.append(apply_block(name, block, others, state))
     order = np.empty(len(known) + len(others), dtype=np.int64)
     order[np.concatenate([*held_out, len(known) + np.arange(len(others))])] = np.arange(len(order))
-    return state, {column: values[order] for column, values in _stacked(name, parts).items()}
+    return state, {column: values.take(order) for column, values in _stacked(name, parts).items()}
 
 
 def inner_folds(rows: int, units: Array | None) -> Array:
     """Drawn without looking at labels, so that no label can move its own row's value."""
     own = np.arange(rows) if units is None or np.ptp(units) == 0 else np.unique(units, return_inverse=True)[1]
-    return np.asarray((np.random.RandomState(0).permutation(own.max() + 1) % INNER_FOLDS)[own])
+    return np.asarray((np.random.RandomState(0).permutation(own.max() + 1) % INNER_FOLDS).astype(np.int8)[own])
 
 
 def _taken(frame: pd.DataFrame, rows: Array) -> pd.DataFrame:
-    return frame_of({name: series.values[rows] for name, series in frame.items()}, len(rows))
+    return frame_of({name: series.values.take(rows) for name, series in frame.items()}, len(rows))
 
 
 def _stacked(name: str, parts: list[Columns]) -> Columns:

@@ -37,7 +37,7 @@ class _ModelColumns(Mapping[str, Column]):
     made: Columns
 
     def __getitem__(self, name: str) -> Column:
-        return self.made[name] if name in self.made else self.table[self.from_table[name]][self.rows]
+        return self.made[name] if name in self.made else self.table[self.from_table[name]].take(self.rows)
 
     def __iter__(self) -> Iterator[str]:
         return iter({**self.from_table, **self.made})
@@ -98,15 +98,16 @@ def _balance(classes: Array, training_rows: int) -> Array:
 
 def _fit_step(step: Step, training: Training, split: Split, table: Table, weights: Array) -> State:
     def frame(keys: Mapping[str, str], rows: Array) -> pd.DataFrame:
-        return frame_of({name: table[key][rows] for name, key in keys.items()}, len(rows))
+        return frame_of({name: table[key].take(rows) for name, key in keys.items()}, len(rows))
 
     block, rows = step.block, split.rows
     assert isinstance(block, FittedBlock)
     if block.learns_from == "extra":
         known, units, weights = split.extra, None, _task_weights(training, table, split.extra)
+        others = rows[~np.isin(rows, known)]
     else:
         known, units, weights = split.train, split.units, weights[: len(split.train)]
-    others = rows[~np.isin(rows, known)]
+        others = rows[len(known) :]
     labels = Labels(training.kind, table[training.y][known], weights, frame(step.outcomes, known))
     state, columns = run_fitted(step.name, block, frame(step.inputs, known), labels, units, frame(step.inputs, others))
 
