@@ -20,6 +20,8 @@ def main(arguments: Sequence[str]) -> None:
         if os.environ.get("HYDRA_FULL_ERROR") == "1":
             raise
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: The machine ran out of memory. Every finished fit is kept.")
     except KeyboardInterrupt:
         print("Stopped. Every finished fit is kept.", file=sys.stderr)
         sys.exit(130)

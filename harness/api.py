@@ -22,7 +22,7 @@ def run(
     plugins: Iterable[type[Plugin]] | Mapping[str, type[Plugin]] = (),
     **frames: pd.DataFrame | None,
 ) -> Any:
-    """Run with the command line's overrides. An experiment returns a `Result`, and other commands their table.
+    """Run with the command line's overrides. An experiment returns a `Result`; see docs/notebooks.md for the rest.
 
     `config` is laid over the overrides. It may hold plugins, as classes or objects, and scikit-learn estimators.
     `plugins` are classes that the overrides and YAML files may then name.

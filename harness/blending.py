@@ -9,7 +9,7 @@ import numpy as np
 from harness.contracts.combining import Blender
 from harness.contracts.metric import Task, Truth
 from harness.contracts.plugin import Array, State
-from harness.cross_fitting import Step, cross_fit, inner_cross_fits, nested_parts, pooled
+from harness.cross_fitting import Learner, cross_fit, inner_cross_fits, nested_parts, pooled
 from harness.errors import HarnessError
 from harness.statistics import score
 
@@ -162,7 +162,7 @@ def _alone(name: str, oof: Array, truth: Truth, folds: Array) -> Blend:
 def _try(name: str, blender: Blender, oof: Array, truth: Truth, folds: Array, part: Array) -> _Candidate:
     task, outputs = truth.task, oof.shape[2]
     prepared = blender.prepare(oof, task)
-    step = Step(
+    step = Learner(
         fit=lambda rows: blender.fit(prepared.take(rows, axis=1), truth.take(rows)),
         apply=lambda state, rows: blender.apply(prepared.take(rows, axis=1), state, task),
     )

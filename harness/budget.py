@@ -18,6 +18,7 @@ class Pace:
 
     seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     began: dict[Job, float] = field(default_factory=dict)
+    first_waited: dict[Job, float] = field(default_factory=dict)
 
     def begin(self, job: Job) -> None:
         self.began[job] = time.monotonic()
@@ -28,12 +29,15 @@ class Pace:
     def of(self, member: str) -> float | None:
         return fmean(self.seconds[member]) if self.seconds.get(member) else None
 
-    def is_about_to_end(self, running: Job, waiting: Job) -> bool:
-        """Whether a fit is as near its usual end, early or late, as a small share of what another will take."""
-        usual, next_one = self.of(running.member), self.of(waiting.member)
-        if usual is None or next_one is None:
+    def is_worth_waiting(self, job: Job, running: Iterable[Job], seconds_left: float) -> bool:
+        """Whether a running fit is about to end. A job waits at most a small share of what it usually takes."""
+        usual, now = self.of(job.member), time.monotonic()
+        if usual is None or seconds_left < 2 * usual:
             return False
-        return abs(self.began[running] + usual - time.monotonic()) < _WAIT_SHARE * next_one
+        patience = _WAIT_SHARE * usual
+        ends = [self.began[each] + seconds for each in running if (seconds := self.of(each.member))]
+        is_near = any(abs(end - now) < patience for end in ends)
+        return is_near and now < self.first_waited.setdefault(job, now) + 2 * patience
 
     def left(self, jobs: Iterable[Job], slots: int) -> float:
         """A member not yet timed is taken to be like the others."""

@@ -16,7 +16,7 @@ _TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True)
-class Step:
+class Learner:
     """Something fitted on OOF rows. Both functions take row positions."""
 
     fit: Callable[[Array], State]
@@ -28,7 +28,7 @@ def nested_parts(folds: Array, groups: Array | None) -> Array:
     return parts(folds, LEAST_PARTS, 5, groups)
 
 
-def cross_fit(step: Step, part: Array, outputs: int) -> Array:
+def cross_fit(step: Learner, part: Array, outputs: int) -> Array:
     """Each part's predictions from a fit on the other parts."""
     predicted = np.empty((len(part), outputs))
     for number in range(part.max() + 1):
@@ -37,7 +37,7 @@ def cross_fit(step: Step, part: Array, outputs: int) -> Array:
     return predicted
 
 
-def inner_cross_fits(step: Step, part: Array, outputs: int) -> Iterator[tuple[Array, Array]]:
+def inner_cross_fits(step: Learner, part: Array, outputs: int) -> Iterator[tuple[Array, Array]]:
     """For each part in turn: the rows outside it, and their predictions cross-fitted among themselves.
 
     The fit that leaves out parts a and b serves both a's turn and b's, which halves the fits.

@@ -62,7 +62,8 @@ def write_json(path: Path, value: Any) -> None:
 
 def write_config(folder: Path, settings: Settings) -> None:
     config = json.loads(json.dumps(settings.model_dump(exclude_unset=True), default=str))
-    text = yaml.dump(config, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    text = yaml.dump(config, Dumper=dumper, sort_keys=False, allow_unicode=True)
     (folder / "config.yaml").write_text(text, encoding="utf-8")
 
 

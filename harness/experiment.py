@@ -26,7 +26,9 @@ def run_experiment(study: Study) -> Result:
     announce(study, plan)
     outcome = carry_out(study, plan)
     # The user did not ask for a portfolio's members one by one, so it goes on without those that fail.
-    if not (study.settings.portfolio and outcome.finished):
+    if not study.settings.portfolio:
+        outcome.raise_failures("Mend the member, or leave it out with ~members.NAME.")
+    elif not outcome.finished:
         outcome.raise_failures()
     for name, cause in outcome.failures.items():
         study.console.say(f"Member {name} is left out: {cause}")
@@ -82,4 +84,5 @@ def _submission(study: Study, ensembles: dict[str, Ensemble]) -> pd.DataFrame | 
     name, problem = next(iter(study.problems.items()))
     if name not in ensembles or not len(problem.test):
         return None
-    return build_submission(problem.test_ids, ensembles[name].decided, problem.task, study.data.sample)
+    decided, data = ensembles[name].decided, study.data
+    return build_submission(problem.test_ids, decided, problem.task, data.sample, id_column=data.id_column)

@@ -76,14 +76,14 @@ def load_rows(store: Store, key: str) -> StoredRows | None:
 
 
 def load_members(store: Store, member_ids: list[str]) -> list[Finished | None]:
-    """Side by side, with their `oof_key`, since reading, checking and hashing all leave the interpreter free."""
-
-    def loaded(member_id: str) -> Finished | None:
-        member = load_member(store, member_id)
-        return member if member and member.oof_key else None
-
+    """With each one's `oof_key` made in a thread meanwhile. NumPy's reading of headers is not safe in threads."""
+    members = []
     with ThreadPoolExecutor() as threads:
-        return list(threads.map(loaded, member_ids))
+        for member_id in member_ids:
+            members.append(member := load_member(store, member_id))
+            if member:
+                threads.submit(getattr, member, "oof_key")
+    return members
 
 
 def keep_rows(store: Store, problem: Problem) -> None:

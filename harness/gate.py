@@ -11,7 +11,7 @@ from harness.blending import Blend
 from harness.contracts.combining import Overlay
 from harness.contracts.metric import Task, Truth
 from harness.contracts.plugin import Array, State
-from harness.cross_fitting import LEAST_PARTS, Step, cross_fit, inner_cross_fits, nested_parts, pooled
+from harness.cross_fitting import LEAST_PARTS, Learner, cross_fit, inner_cross_fits, nested_parts, pooled
 from harness.errors import HarnessError, suggest
 from harness.statistics import direction, paired_bootstrap, parts, score
 
@@ -98,7 +98,7 @@ def _hold_back(found: dict[str, Any], reason: str) -> None:
 
 def _step(
     name: str, overlay: Overlay, base: Array, frame: pd.DataFrame, truth: Truth, part: Array, groups: Array | None
-) -> Step:
+) -> Learner:
     for column in overlay.inputs():
         if column not in frame:
             raise HarnessError(f"Overlay '{name}' reads '{column}', which is no column. {suggest(column, frame)}")
@@ -108,11 +108,17 @@ def _step(
         inner = parts(part[rows], 2, 5, None if groups is None else groups[rows])
         return overlay.fit(base[rows], inputs.take(rows), truth.take(rows), inner)
 
-    return Step(fit, lambda state, rows: overlay.apply(base[rows], inputs.take(rows), state, truth.task))
+    return Learner(fit, lambda state, rows: overlay.apply(base[rows], inputs.take(rows), state, truth.task))
 
 
 def _choose_by_part(
-    blend: Blend, steps: dict[str, Step], oofs: dict[str, Array], truth: Truth, folds: Array, part: Array, needed: float
+    blend: Blend,
+    steps: dict[str, Learner],
+    oofs: dict[str, Array],
+    truth: Truth,
+    folds: Array,
+    part: Array,
+    needed: float,
 ) -> Array:
     """For each part, the predictions of the overlay that gains most without that part, if it gains enough."""
     sign = direction(truth.task.metric)

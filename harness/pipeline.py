@@ -50,6 +50,7 @@ def _pipeline(result: Result, members: list[Member]) -> State:
         "dataset": registry.spec_of(study.dataset),
         "schema": study.data.schema,
         "sample": sample and {**vars(sample), "table": list(sample.table.columns)},
+        "id_column": study.data.id_column,
         "submits": result.submission is not None,
         "states": {step.key: study.catalog.state(step) for step in static},
         "members": {member.name: _member(member) for member in members},

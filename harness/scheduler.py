@@ -34,13 +34,12 @@ class Outcome:
     out_of_time: list[str] = field(default_factory=list)
     fits_run: int = 0
     fits_cached: int = 0
+    first_error: BaseException | None = None
 
-    def raise_failures(self) -> None:
+    def raise_failures(self, remedy: str = "") -> None:
         if self.failures:
             causes = "\n".join(f"Member {name} failed: {cause}" for name, cause in self.failures.items())
-            raise HarnessError(
-                f"{causes}\nEvery finished fit is kept. Mend the member, or leave it out with ~members.NAME."
-            )
+            raise HarnessError(f"{causes}\nEvery finished fit is kept. {remedy}".rstrip()) from self.first_error
 
 
 def carry_out(study: Study, plan: Plan, executor: Executor | None = None) -> Outcome:
@@ -146,9 +145,9 @@ class _Schedule:
     def _gains_by_waiting(self, job: Job, slots: int) -> bool:
         """A fit keeps the threads that it starts with, so the last ones wait for those that are about to be free."""
         is_last = self._study.settings.executor.name == "local" and 2 * len(self._waiting) <= slots
-        if not (is_last and useful_threads(job) > 1):
+        if not is_last or useful_threads(job) * len(self._waiting) <= slots - len(self._running):
             return False
-        return any(self._pace.is_about_to_end(each, job) for each, _ in self._running.values())
+        return self._pace.is_worth_waiting(job, (each for each, _ in self._running.values()), self._seconds_left())
 
     def _pinned(self, job: Job, member: Member) -> Job:
         if job.fold is not None:
@@ -160,10 +159,7 @@ class _Schedule:
         job, lock = self._running.pop(future)
         try:
             if (error := future.exception()) is not None:
-                killed = isinstance(error, BrokenExecutor)
-                self._fail(
-                    job.member, "its worker was killed, perhaps for lack of memory." if killed else explain(error)
-                )
+                self._fail(job.member, error)
                 return
             fit, store = future.result(), self._study.store
             store.put("fits", job.key, fit.value)
@@ -179,8 +175,11 @@ class _Schedule:
         left = self._pace.left([*self._waiting, *(each for each, _ in self._running.values())], slots)
         tick(f"{_label(job)} took {fit.value['seconds']:.1f} s", max(min(left, self._seconds_left()), 0))
 
-    def _fail(self, name: str, cause: str) -> None:
+    def _fail(self, name: str, error: BaseException) -> None:
+        self.outcome.first_error = self.outcome.first_error or error
         if name not in self.outcome.failures:
+            killed = isinstance(error, BrokenExecutor)
+            cause = "its worker was killed, perhaps for lack of memory." if killed else explain(error)
             self.outcome.failures[name] = cause
             self._study.console.say(f"Member {name} failed; the others go on.")
         self._abandon(name)

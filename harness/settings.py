@@ -11,6 +11,9 @@ from harness.validation import validate
 
 _T = TypeVar("_T", bound=Typed)
 
+DATA_PLACEHOLDERS = {"dir", "train", "test", "sample", "extra", "usual_extra", "extra_columns", "extra_classes"}
+DATA_PLACEHOLDERS |= {"classes", "types", "encoding", "decimal", "day_first"}
+
 
 def _listed(value: Any) -> Any:
     return () if value is None else value if isinstance(value, list | tuple) else (value,)
@@ -19,6 +22,13 @@ def _listed(value: Any) -> Any:
 def _without_nulls(value: Any) -> Any:
     """A null leaves a setting to the portfolio, or to its default."""
     return {name: each for name, each in value.items() if each is not None} if isinstance(value, dict) else value
+
+
+def _without_placeholders(value: Any) -> Any:
+    """config.yaml lists these as null, so that they can be set without a plus sign. Other nulls are meant."""
+    if not isinstance(value, dict):
+        return value
+    return {name: each for name, each in value.items() if each is not None or name not in DATA_PLACEHOLDERS}
 
 
 Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_listed)]
@@ -139,7 +149,7 @@ class Settings(Typed):
     quiet: bool = False
 
     competition: CompetitionSettings = CompetitionSettings()
-    data: Annotated[Specs, BeforeValidator(_without_nulls)] = {}
+    data: Annotated[Specs, BeforeValidator(_without_placeholders)] = {}
     demo: Specs = {}
     download: str | None = None
     tasks: dict[str, TaskSettings | None] = {}
@@ -188,10 +198,11 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     """`changes` laid over `base`, mapping by mapping. A mapping that names another plugin replaces the old one."""
     merged = dict(base)
     for name, change in changes.items():
-        old = merged.get(name)
-        both = isinstance(old, Mapping) and isinstance(change, Mapping)
-        same_plugin = both and (
-            old is None or "plugin" not in old or change.get("plugin", old["plugin"]) == old["plugin"]
-        )
-        merged[name] = merge(base[name], change) if same_plugin else change
+        merged[name] = merge(base[name], change) if _is_same_thing(base.get(name), change) else change
     return merged
+
+
+def _is_same_thing(old: Any, change: Any) -> bool:
+    if not (isinstance(old, Mapping) and isinstance(change, Mapping)):
+        return False
+    return "plugin" not in old or change.get("plugin", old["plugin"]) == old["plugin"]

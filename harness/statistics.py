@@ -110,14 +110,6 @@ def paired_bootstrap(
     return Difference(gain, float(gains.mean()), p5, p50, p95, float(np.mean(gains > 0)))
 
 
-def standard_error(
-    truth: Truth, predicted: Array, folds: Array, groups: Array | None = None, resamples: int = 200, seed: int = 0
-) -> float:
-    """The standard deviation of the score over resamples of rows, or of whole groups."""
-    scores = _resampled_scores(truth, [decide(truth, predicted, folds)], groups, resamples, seed)
-    return float(scores.std(ddof=1)) if len(scores) > 1 else np.nan
-
-
 def draws(rows: int, groups: Array | None, resamples: int, seed: int) -> Iterator[Array]:
     """For each resample, how often each row is drawn."""
     generator = np.random.default_rng(seed)

@@ -1,4 +1,4 @@
-"""A study: the settings, with their data loaded, tasks bound and store open. Every command starts from one."""
+"""A study: the settings, with their data loaded, tasks bound and store open. Whatever needs the data starts here."""
 
 import re
 import time
@@ -27,6 +27,7 @@ from harness.store.store import Store
 MAIN_TASK = "main"
 DEMO = "demo"
 """The competition's name when the data is simulated."""
+DEMO_MEMBERS = "DEMO: these members were fitted on simulated data."
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ def load_data(
 ) -> tuple[Dataset, Data, Path | None, bool]:
     """The data set, its data and folder, and whether it is the demo."""
     competition = settings.competition
-    folder = None if frames else locate(settings.data.get("dir"), competition.slug)
+    folder = None if replace_the_files(frames) else locate(settings.data.get("dir"), competition.slug)
     demo = uses_demo(settings.data, competition.slug, bool(settings.demo), bool(frames))
     if demo:
         console.say(demo_notice(settings))
@@ -118,6 +119,11 @@ def dataset_of(settings: Settings, demo: bool) -> Dataset:
 def competition_name(settings: Settings, folder: Path | None) -> str:
     name = settings.competition.slug or (folder.resolve().name.removesuffix(".zip") if folder else "notebook")
     return re.sub(r"[^\w.+-]+", "-", name).strip(".") or "competition"
+
+
+def replace_the_files(frames: Mapping[str, Any] | None) -> bool:
+    """Any other choice of DataFrames is completed from the folder."""
+    return {"train", "test"} <= set(frames or ())
 
 
 def uses_demo(data: Mapping[str, Any], slug: str | None, has_demo: bool, has_frames: bool) -> bool:

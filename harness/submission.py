@@ -13,6 +13,7 @@ from harness.contracts.metric import Task
 from harness.contracts.plugin import Array
 from harness.errors import HarnessError
 from harness.kinds import Multiclass, Multilabel
+from harness.registry import name_of
 from harness.tables import read_table, write_table
 
 _SUM_TOLERANCE = 1e-3
@@ -50,7 +51,7 @@ def check_layout(task: Task, sample: Sample | None) -> None:
         wanted = "one column a class" if sample.per_class else f"{len(sample.columns)} column(s)"
         raise HarnessError(
             f"The sample submission has {wanted} to fill ({', '.join(sample.columns[:8])}), but "
-            f"{type(task.metric).__name__} on this {task.kind.name} task submits {len(_own_columns(task))} column(s) "
+            f"{name_of(task.metric)} on this {task.kind.name} task submits {len(_own_columns(task))} column(s) "
             f"of the form '{task.metric.submits}'. Set competition.metric to the competition's own metric."
         )
 

@@ -43,6 +43,8 @@ def read_table(path: Source, *, encoding: str = "utf-8", strict: bool = False) -
             f"{path.name} is not {encoding} text. Save it as CSV in UTF-8, or name its encoding, as in "
             "data.encoding=cp1252 or data.encoding=utf-16."
         ) from None
+    except MemoryError:  # Arrow's is also an ArrowException, but says nothing about the file.
+        raise
     except FileNotFoundError:
         raise HarnessError(f"There is no file {path}. Check the path.") from None
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException, csv.Error) as error:

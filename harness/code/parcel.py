@@ -2,12 +2,13 @@
 
 import functools
 import io
+import marshal
 import pickle
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -76,7 +77,10 @@ def pack(value: Any, plugins: Sequence[Plugin]) -> Parcel:
     modules = {module.__name__: module for module in reach.modules if origin_of(module.__name__) == "local"}
     homes = {name for name in reach.homes if name in sys.modules and origin_of(name) == "local"}
     buffer = io.BytesIO()
-    with ExitStack() as stack, blamed("Its code cannot be sent to a worker (executor.workers=1 needs none)"):
+    with (
+        ExitStack() as stack,
+        blamed("Its code cannot be sent to a worker (executor.workers=1, with no time_budget, needs none)"),
+    ):
         for name in homes - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[name])
             stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
@@ -101,6 +105,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return ModuleType, (value.__name__,), dict(self._reach.modules.get(value, {}))
         if isinstance(value, CACHED_FUNCTION) and origin_of(value.__module__) == "local":
             return _cached, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, CodeType):  # cloudpickle would drop the file's name, which errors should give.
+            return marshal.loads, (marshal.dumps(value),)
         return super().reducer_override(value)
 
 

@@ -19,7 +19,7 @@ from harness.report.writing import report_settings, write_blend_report
 from harness.settings import Settings
 from harness.store.keys import digest
 from harness.store.store import Store
-from harness.study import DEMO, demo_notice, open_store
+from harness.study import DEMO, DEMO_MEMBERS, demo_notice, open_store
 from harness.submission import build_submission, check_layout
 from harness.summary import describe_ensemble, show_ensemble
 
@@ -84,7 +84,7 @@ def main(settings: Settings, frames: Frames) -> Blended:
         lacks = "has no ids, and is in the files' row order" if basis.id_column is None else "has a header of our own"
         console.say(f"With no sample submission, that file {lacks}. Give data.dir=DIR for one that can be uploaded.")
     if summary["simulated"]:
-        console.say(demo_notice(settings) if settings.demo else "DEMO: these members were fitted on simulated data.")
+        console.say(demo_notice(settings) if settings.demo else DEMO_MEMBERS)
     return Blended(ensemble.score, submission, summary, folder, ensemble)
 
 

@@ -63,7 +63,8 @@ def main(settings: Settings, frames: Frames) -> pd.DataFrame:
     saved = next(iter(pipeline["tasks"].values()))
     task = restore_task(saved["task"])
     decided = task.metric.decide(task, final[task.name], saved["rule"])
-    submission = build_submission(ids, decided, task, _sample(pipeline["sample"]), new_ids=True)
+    sample, id_column = _sample(pipeline["sample"]), pipeline.get("id_column", "id")
+    submission = build_submission(ids, decided, task, sample, id_column=id_column, new_ids=True)
     console.say(f"Wrote {folder / 'submission.csv'}: {submit(submission, folder, None, task)}")
     return submission
 

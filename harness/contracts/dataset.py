@@ -60,6 +60,7 @@ class Data:
     category whose levels are the classes in order. Ids are unique text, spelled as in the files.
     `notes` are printed at the start of a run. `inferred` holds config that would make the inference explicit.
     `schema` is what `Dataset.load_new` needs to read a further file in the same way.
+    `id_column` heads the ids of a submission that has no sample.
     """
 
     frame: pd.DataFrame
@@ -73,6 +74,7 @@ class Data:
     notes: tuple[str, ...] = ()
     inferred: Mapping[str, Any] = field(default_factory=dict)
     schema: State = None
+    id_column: str = "id"
 
     def span(self, part: Literal["train", "extra", "test"]) -> slice:
         """Where a part's rows lie in `frame`."""

@@ -45,7 +45,8 @@ class Truth:
     @cached_property
     def key(self) -> str:
         """Identifies the labels and what they mean, whatever the metric."""
-        return digest(self.y, self.weights, repr(self.task.kind), self.task.classes)
+        task = self.task
+        return digest(self.y, self.weights, repr(task.kind), task.classes, task.targets, task.name)
 
     def take(self, rows: Array) -> Truth:
         return Truth(self.task, self.y[rows], None if self.weights is None else self.weights[rows])

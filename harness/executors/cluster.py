@@ -49,7 +49,7 @@ class Cluster:
             parcel = parcel_of(job)
         except HarnessError as error:
             return failed(error)
-        columns = {key: self._table[key] for key in job.table_keys()}
+        columns = {key: self._table[key] for key in sorted(job.table_keys())}  # A block's columns together.
         return self._waiters.submit(self._fit, parcel, columns)
 
     def close(self) -> None:

@@ -59,7 +59,7 @@ def basis_of_study(study: Study, member: Listed | None) -> Basis:
         folds.assignment[0],
         folds.groups,
         sample,
-        id_column or "id",
+        id_column or study.data.id_column,
         study,
     )
 

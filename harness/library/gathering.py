@@ -83,6 +83,8 @@ def gather(
     listed = [each for each in listed if each.meta["competition"] != DEMO] or listed
     if not listed and not pairs:
         raise HarnessError(nothing_stored(store, competition))
+    if competition and not listed and store.keys("members"):
+        console.say(f"Only the files are used. {nothing_stored(store, competition)}")
     chosen = _chosen(listed, list(pairs), choice.members, f"{where}.members")
     stored = [each for each in chosen if isinstance(each, Listed)]
     if len(competitions := sorted({each.meta["competition"] for each in stored})) > 1:

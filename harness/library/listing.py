@@ -12,7 +12,7 @@ from harness.errors import HarnessError, suggest
 from harness.settings import Settings
 from harness.statistics import direction
 from harness.store.store import Store
-from harness.study import DEMO, competition_name, uses_demo
+from harness.study import DEMO, competition_name, replace_the_files, uses_demo
 
 _SHORTEST_ID = 4
 
@@ -34,7 +34,8 @@ def named_competition(settings: Settings, frames: Mapping[str, Any]) -> str | No
     """The name under which a run with these settings would store its members, if they point to any data."""
     if uses_demo(settings.data, settings.competition.slug, bool(settings.demo), bool(frames)):
         return DEMO
-    folder = None if frames or settings.data.get("dir") is None else Path(str(settings.data["dir"])).expanduser()
+    place = None if replace_the_files(frames) else settings.data.get("dir")
+    folder = None if place is None else Path(str(place)).expanduser()
     named = folder or frames or settings.competition.slug or settings.data.get("train")
     return competition_name(settings, folder) if named else None
 

@@ -82,7 +82,11 @@ def load_pair(name: str, oof_file: PredictionFile, test_file: PredictionFile, ba
     task = basis.truth.task
     cells = _in_order(oof_file, basis.train_ids, "train")
     if labels := label_columns(cells, task):
-        check_labels(cells[labels].to_numpy(), basis.truth, oof_file.path)
+        try:
+            check_labels(cells[labels].to_numpy(), basis.truth, oof_file.path)
+        except MismatchError as error:
+            others = ", ".join(repr(name) for name in cells if name not in labels)[:200]
+            raise MismatchError(f"{error} If '{labels[0]}' holds the predictions, delete {others}.") from None
     oof = _predictions(cells.drop(columns=labels), task, oof_file.path, basis.folds >= 0)
     every_row = np.ones(len(basis.test_ids), bool)
     test = _predictions(_in_order(test_file, basis.test_ids, "test"), task, test_file.path, every_row)

@@ -24,7 +24,7 @@ from harness.report.workings import ReportSettings, Workings
 from harness.result import Result
 from harness.settings import Settings
 from harness.store.store import Store
-from harness.study import DEMO, demo_notice
+from harness.study import DEMO, DEMO_MEMBERS, demo_notice
 
 FILE = "report.html"
 # Of a time budget: rendering the page and writing the submission come after the parts.
@@ -71,13 +71,7 @@ def write_report(result: Result) -> None:
 
 
 def write_blend_report(
-    folder: Path,
-    ensemble: Ensemble,
-    store: Store,
-    settings: Settings,
-    competition: str,
-    sections: Sequence[Section] = (),
-    groups: Array | None = None,
+    folder: Path, ensemble: Ensemble, store: Store, settings: Settings, competition: str, groups: Array | None = None
 ) -> None:
     """The report on predictions that come without data."""
     if not (own := report_settings(settings)).enabled:
@@ -87,13 +81,13 @@ def write_blend_report(
     scoring = Scoring(ensemble.truth, ensemble.folds, groups, settings.folds.headline)
     view = task_view(workings, scoring, ensemble.candidates, ensemble)
     view |= {"importance": importance(ensemble.candidates, ensemble.blend.weights), "described": {}}
-    simulated = "DEMO: these members were fitted on simulated data." if competition == DEMO else None
+    simulated = DEMO_MEMBERS if competition == DEMO else None
     this = {"run": "this one", "experiment": "blend", "metric": view["metric"], "score": ensemble.score}
     _render(
         folder / FILE,
         workings,
         [view],
-        sections,
+        (),
         competition=competition,
         experiment="blend",
         simulated=simulated,

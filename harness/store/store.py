@@ -5,7 +5,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -27,6 +27,10 @@ _T = TypeVar("_T")
 # Columns that are made faster than this would repay their writing only after many reads, and they fill the disk.
 _BYTES_A_SECOND = 200e6
 _ALWAYS_KEPT_BYTES = 4e6
+
+
+class _WriteError(HarnessError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,8 @@ class Store:
                 started = time.perf_counter()
                 value = compute()
                 if is_worth_keeping(value, time.perf_counter() - started):
-                    self.put(shelf, key, value, describe(value) if describe else None)
+                    with suppress(_WriteError):  # It can be derived again, and a large one may be all that won't fit.
+                        self.put(shelf, key, value, describe(value) if describe else None)
         return value
 
     def fetch_for_fold(self, key: str, compute: Callable[[], State]) -> State:
@@ -119,7 +124,7 @@ class Store:
         try:
             yield
         except OSError as error:
-            raise HarnessError(
+            raise _WriteError(
                 f"Cannot write to the store {self.root}: {error.strerror}. Finished fits are kept. "
                 "Free some space (command=prune helps) or set cache.dir to another folder."
             ) from error

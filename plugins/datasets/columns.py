@@ -8,6 +8,7 @@ import pandas as pd
 from harness import Array, HarnessError
 from harness_plugins.datasets.cells import DATE_TYPE, MISSING, Cells
 from harness_plugins.datasets.names import label_key, respellings
+from harness_plugins.datasets.remedies import as_override
 
 TypeName = Literal["number", "text", "date"]
 
@@ -78,7 +79,7 @@ def read_column(
                 f"Column '{piece.column.name}' of {piece.table.name} has {strays.sum():,} value(s) that are no "
                 f"{column['type']}, such as '{str(piece.column.iloc[strays.argmax()])[:60]}'."
             )
-            remedy = f"To read it as text, set data.types={{{piece.column.name}:text}}."
+            remedy = f"To read it as text, set {as_override('types', piece.column.name, 'text')}."
             if strays.mean() > 0.5 and position not in optional:
                 raise HarnessError(f"{found} Spell it alike in all files. {remedy}")
             notes.append(f"{found} They are read as missing. {remedy}")
@@ -124,7 +125,8 @@ def check_text(train: Cells, test: Cells, notes: list[str]) -> None:
             example = other.column.iloc[other.numbers[1].argmax()]
             raise HarnessError(
                 f"Column '{train.column.name}' holds numbers in {numeric.table.name} but text in {other.table.name}, "
-                f"such as '{str(example)[:60]}'. Spell both alike, or set data.types={{{train.column.name}:text}}."
+                f"such as '{str(example)[:60]}'. Spell both alike, "
+                f"or set {as_override('types', train.column.name, 'text')}."
             )
     numbers = sum(np.isfinite(piece.numbers[0]).sum() for piece in (train, test))
     if numbers > 0.8 * (len(train.column) + len(test.column)):
@@ -132,5 +134,5 @@ def check_text(train: Cells, test: Cells, notes: list[str]) -> None:
         notes.append(
             f"Column '{train.column.name}' is read as text, since {mixed.table.name} has values such as "
             f"'{str(mixed.column.iloc[mixed.numbers[1].argmax()])[:60]}' among its numbers. To read those as missing, "
-            f"set data.types={{{train.column.name}:number}}."
+            f"set {as_override('types', train.column.name, 'number')}."
         )

@@ -10,6 +10,7 @@ from harness import Array, HarnessError, suggest
 from harness_plugins.datasets.cells import Table
 from harness_plugins.datasets.ids import row_hashes, spelled
 from harness_plugins.datasets.outline import Outline
+from harness_plugins.datasets.remedies import as_override
 from harness_plugins.datasets.sources import TableFile
 from harness_plugins.datasets.targets import read_classes
 
@@ -60,7 +61,7 @@ def usable_rows(table: Table, train: Table, outline: Outline, renames: dict[str,
         if target not in table:
             raise HarnessError(
                 f"{table.name} has no column '{target}'. {suggest(target, cells.columns)} Rename it with "
-                f"data.extra_columns={{ITS_NAME:{target}}}, or set data.extra=false."
+                f"{as_override('extra_columns', 'ITS_NAME', target)}, or set data.extra=false."
             )
         if not outline.classes or outline.is_one_hot:
             labelled &= np.isfinite(table[target].numbers[0])
@@ -70,7 +71,7 @@ def usable_rows(table: Table, train: Table, outline: Outline, renames: dict[str,
         cells[target] = pd.Categorical.from_codes(positions, outline.classes)
         if unknown:
             found = f"'{target}' in {table.name} has classes that train lacks: {', '.join(unknown[:8])}."
-            remedy = f"Translate them, as in data.extra_classes={{{unknown[0]}:{outline.classes[0]}}}"
+            remedy = f"Translate them, as in {as_override('extra_classes', unknown[0], outline.classes[0])}"
             if len(np.unique(positions[positions >= 0])) < 2:
                 raise HarnessError(f"{found} {remedy}, or set data.extra=false.")
             notes.append(f"{found} Their rows are left out. {remedy}.")

@@ -16,7 +16,7 @@ from harness_plugins.datasets.cells import Cells, Table, as_text
 from harness_plugins.datasets.columns import ColumnType, TypeName, check_text, decide_type, read_column
 from harness_plugins.datasets.names import with_names_of
 from harness_plugins.datasets.outline import Outline, read_outline
-from harness_plugins.datasets.sources import TableFile, find_named, find_role, list_tables
+from harness_plugins.datasets.sources import TableFile, find_named, find_role, list_tables, named_like
 from harness_plugins.datasets.targets import read_classes
 
 MOST_COLUMNS = 20_000
@@ -90,6 +90,7 @@ class CompetitionFiles(Dataset):
             sample=outline.sample,
             inferred=summary.as_config(outline),
             schema={"id": outline.test_id, "types": types, "features": features},
+            id_column=outline.test_id or "id",
         )
         return replace(data, notes=(*summary.in_words(data, outline, train, extras, test, sample), *notes))
 
@@ -119,15 +120,20 @@ class CompetitionFiles(Dataset):
         """The file of each role that needs one, and the folder's other tables."""
         tables = list_tables(request.folder) if request.folder and not {"train", "test"} <= set(request.frames) else []
         files = {role: self._file(role, request, tables) for role in _ROLES}
-        used = {file.name for file in files.values() if file}
+        # A file that a DataFrame stands in for must not come back as extra rows.
+        replaced = [file for role in _ROLES if role in request.frames for file in named_like(role, tables)]
+        used = {file.name for file in (*files.values(), *replaced) if file}
         return files, [table for table in tables if table.name not in used]
 
     def _file(self, role: str, request: Request, tables: list[TableFile]) -> TableFile | None:
         named = getattr(self, role)
         if role in request.frames or named is False or (role == "sample" and not named and "test" in request.frames):
             return None
-        if request.folder is None:
-            raise HarnessError(f"There is no {role} table. Pass it as a DataFrame, or set data.dir to its folder.")
+        if request.folder is None and not named:
+            optional = ", or data.sample=false to go without" * (role == "sample")
+            raise HarnessError(
+                f"There is no {role} table. Pass it as a DataFrame, or set data.dir or data.{role}=FILE{optional}."
+            )
         return find_role(role, named, tables, request.folder)
 
     def _named_extras(self, request: Request, files: list[TableFile]) -> list[TableFile]:

@@ -86,11 +86,13 @@ def find_named(pattern: str, tables: list[TableFile], folders: list[Path]) -> li
     return [table for table in tables if table.stem == _TABLE.sub("", pattern)]
 
 
-def find_role(role: str, named: str | None, tables: list[TableFile], folder: Path) -> TableFile:
+def find_role(role: str, named: str | None, tables: list[TableFile], folder: Path | None) -> TableFile:
     """The train, test or sample file: the one that the user named, else the one named like it."""
-    found = find_named(named, tables, [folder]) if named else _named_like(role, tables)
+    found = find_named(named, tables, [folder] if folder else []) if named else named_like(role, tables)
     if len(found) == 1:
         return found[0]
+    if folder is None:
+        raise HarnessError(f"data.{role}: {named} {'matches several files' if found else 'does not exist'}.")
     if found:
         names = ", ".join(str(table.name) for table in found[:8])
         raise HarnessError(f"Several files in {folder} could be the {role} file: {names}. Set data.{role} to one.")
@@ -100,7 +102,7 @@ def find_role(role: str, named: str | None, tables: list[TableFile], folder: Pat
     raise HarnessError(f"{folder} has no {missing}; it holds {present}. Add it, or set data.{role}=FILE{optional}.")
 
 
-def _named_like(role: str, tables: list[TableFile]) -> list[TableFile]:
+def named_like(role: str, tables: list[TableFile]) -> list[TableFile]:
     candidates = [table for table in tables if not table.is_filed_as_extra]
     if role != "sample":
         candidates = [table for table in candidates if not re.search("|".join(_ROLES["sample"]), name_key(table.stem))]

@@ -86,7 +86,7 @@ def decide_kind(
     first = targets[0]
     values, strays = first.numbers
     example = first.column.iloc[strays.argmax() if strays.any() else np.isfinite(values).argmax()]
-    setting = f"competition.kind is {named}" if named else f"{type(metric).__name__} scores {' or '.join(wanted)} tasks"
+    setting = f"competition.kind is {named}" if named else f"The metric scores {' or '.join(wanted)} tasks"
     raise HarnessError(
         f"{setting}, but the target {', '.join(repr(cells.column.name) for cells in targets[:8])} has "
         f"{len(labels_of(first)):,} different values, such as '{str(example)[:60]}', which suits "

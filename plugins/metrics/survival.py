@@ -52,6 +52,8 @@ class CIndex(WeightedMetric):
 
     def search_loss(self, truth: Truth) -> Callable[[Array], float]:
         """On many rows, a table of times against predictions stands in for sorting. Pairs in one row of it drop out."""
+        if type(self) is not CIndex:  # A subclass may score otherwise.
+            return super().search_loss(truth)
         if len(truth.y) <= _EXACT_SEARCH_ROWS:
             return lambda predicted: -self.score(truth, predicted)
         observed = truth.y[:, 1] == 1

@@ -113,7 +113,7 @@ def _weight_argument(estimator: Any) -> str:
     if not has_fit_parameter(estimator, "sample_weight"):
         raise HarnessError(
             f"{type(estimator).__name__} takes no sample weights, and this member's rows have unequal ones. "
-            "Set model.resample=true to draw rows in proportion to their weights, or make the weights equal."
+            "Give the model `resample: true` to draw rows in proportion to their weights, or make the weights equal."
         )
     return "sample_weight"
 

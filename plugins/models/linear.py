@@ -36,7 +36,7 @@ class Linear(Scikit):
         if width > MAX_WIDTH:
             raise HarnessError(
                 f"One-hot encoding would give the linear model {width:,} columns, and the limit is {MAX_WIDTH:,}. "
-                "Set model.max_levels, or drop the categories with the most levels."
+                "Give the model `max_levels`, or drop the categories with the most levels."
             )
         columns = scaled_columns(train.x, sparse=width > 2 * len(train.x.levels), max_levels=self.max_levels)
         bounds = self._bounds(train.x)

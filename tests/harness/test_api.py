@@ -156,3 +156,25 @@ def test_a_wrong_argument_is_a_message_that_a_notebook_shows_alone(overrides, ar
     with pytest.raises(HarnessError, match=message) as caught:
         harness.run(*overrides, **arguments)
     assert caught.value._render_traceback_() == [f"Error: {caught.value}"]
+
+
+def test_one_frame_is_completed_from_the_folder(toy):
+    plain = toy.run("only=line")
+    assert toy.run("only=line", test=toy.read("test")).summary["fits_run"] == 0
+    original = toy.read("train").drop(columns="id").assign(a=lambda table: table["a"] + 0.5)
+    result = toy.run("only=line", extra=original[:50])
+    assert (len(result.study.data.outcomes), result.study.competition) == (450, plain.study.competition)
+
+
+def test_the_file_that_a_frame_replaces_is_not_taken_for_extra_rows(toy):
+    cleaned = toy.read("train").drop(columns="id").assign(a=lambda table: table["a"] + 0.5)
+    assert len(toy.run("only=line", train=cleaned).study.data.outcomes) == 400
+
+
+def test_without_a_sample_the_ids_keep_their_heading(toy):
+    for name in ("train", "test"):
+        toy.write(name, toy.read(name).rename(columns={"id": "PassengerId"}))
+    settings = "only=line", "data.sample=false", "keep_models=true"
+    assert list(toy.run(*settings).submission) == ["PassengerId", "y"]
+    assert list(toy.run(*settings, "command=predict", "predict.file=toy/test.csv")) == ["PassengerId", "y"]
+    assert list(toy.run(*settings, "command=blend").submission) == ["PassengerId", "y"]

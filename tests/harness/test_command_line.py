@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 from omegaconf import OmegaConf
 
+from harness import HarnessError
 from harness.__main__ import main
-from harness.composing import compose_config
+from harness.composing import compose_config, to_settings
+from harness.settings import DATA_PLACEHOLDERS
 
 
 @pytest.mark.parametrize(
@@ -74,3 +76,24 @@ def test_every_setting_that_a_message_or_page_names_can_be_typed_as_written():
 def test_a_data_setting_is_taken_with_or_without_a_plus(toy, override):
     data = toy.run(override, "only=line", "data.sample=false").study.data
     assert (data.frame["day"].dtype, data.sample) == ("category", None)
+
+
+def test_only_placeholders_lose_their_nulls():
+    assert {key for key, value in compose_config([]).data.items() if value is None} == DATA_PLACEHOLDERS
+    assert to_settings(compose_config(["+data.limit=null"])).data == {"plugin": "files", "limit": None}
+
+
+def test_files_can_be_named_without_a_folder(toy):
+    files = ["data.dir=null", "data.train=toy/train.csv", "data.test=toy/test.csv", "only=line"]
+    with pytest.raises(HarnessError, match=r"data\.sample=FILE, or data\.sample=false"):
+        toy.run(*files)
+    with pytest.raises(HarnessError, match=r"data\.sample: absent\.csv does not exist"):
+        toy.run(*files, "data.sample=absent.csv")
+    assert toy.run(*files, "data.sample=toy/sample_submission.csv").submission.equals(toy.run("only=line").submission)
+
+
+def test_the_full_error_reaches_into_a_workers_fit(toy, monkeypatch):
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+    printed, _ = toy.start("+members.first.model.fault=raise", "only=first", "executor.threads=2").communicate()
+    assert 'raise ValueError("planted fault")' in printed
+    assert re.search(r"planted fault \(at .*mine\.py:\d+\)", printed)

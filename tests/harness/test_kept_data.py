@@ -1,11 +1,13 @@
+import errno
 import os
 import zipfile
 from dataclasses import fields
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from harness import Request, kept_data
+from harness import Request, kept_data, tables
 from harness.store.store import Store
 from harness_plugins.datasets import files
 from harness_plugins.datasets.files import CompetitionFiles
@@ -121,3 +123,25 @@ def test_a_run_on_kept_data_has_the_same_keys_and_bytes(toy, monkeypatch):
 def test_real_competitions_come_back_whole(real_data, load):
     for folder in sorted(path for path in (real_data / "kaggle").iterdir() if path.is_dir()):
         assert [load(folder=folder), load(folder=folder)] == [True, False]
+
+
+def test_extra_rows_are_not_dropped_for_lack_of_memory(toy, load, monkeypatch):
+    toy.write("more", toy.read("train").drop(columns="id").assign(a=0.123))
+    read_csv = tables._read_csv
+
+    def failing(name, *rest):
+        if name == "more.csv":
+            raise pa.ArrowMemoryError
+        return read_csv(name, *rest)
+
+    monkeypatch.setattr(tables, "_read_csv", failing)
+    with pytest.raises(MemoryError):
+        load()
+
+
+def test_a_table_that_the_disk_cannot_hold_is_read_again(load, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("harness.store.store.write_entry", full)
+    assert [load(), load()] == [True, True]

@@ -64,12 +64,3 @@ def test_a_fold_with_one_class_has_no_score():
     scores = statistics.fold_scores(truth, predicted, folds)
     assert np.isnan(scores).tolist() == [False, True, False, False, False]
     assert scores[3] == pytest.approx(roc_auc_score(truth.y[folds == 3], predicted[folds == 3]))
-
-
-def test_the_standard_error_of_a_mean_is_the_textbook_one_and_grows_with_grouping():
-    truth, (predicted,), folds = simulate("mae", "regression")
-    expected = np.abs(truth.y - predicted).std() / np.sqrt(1000)
-    assert statistics.standard_error(truth, predicted, folds) == pytest.approx(expected, rel=0.15)
-    rows = np.repeat(np.arange(1000), 9)
-    grouped = statistics.standard_error(truth.take(rows), predicted[rows], folds[rows], groups=rows)
-    assert grouped == pytest.approx(expected, rel=0.15)

@@ -94,6 +94,23 @@ def test_a_file_that_does_not_match_is_refused(desk, file, change, message):
     assert not list(desk.root.glob("out/*/blend-*"))
 
 
+def test_a_surplus_column_is_named(desk):
+    edit(shared(desk) / "oof_left.csv", lambda table: table.assign(remark="fine"))
+    with pytest.raises(HarnessError, match="If 'sold' holds the predictions, delete 'remark'"):
+        blend_theirs(desk, "competition.metric=auc")
+
+
+def test_members_stored_under_another_name_are_not_passed_over_in_silence(desk, capsys):
+    desk.run(
+        "command=blend",
+        f"predictions.dir={shared(desk)}",
+        "competition.slug=other",
+        "competition.metric=auc",
+        "quiet=false",
+    )
+    assert "no members of other, only of shops" in capsys.readouterr().out
+
+
 def test_labels_without_ids_are_never_paired_with_shuffled_files(desk):
     edit(shared(desk) / "oof_both.csv", lambda table: table[::-1])
     with pytest.raises(HarnessError, match="in another order"):
