@@ -41,7 +41,8 @@ def main(folder, target, metric, seconds, path):
             ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
         )
         if metric in ("auc", "log_loss"):
-            predicted = predictor.predict_proba(test).sort_index(axis=1).to_numpy()[:, 1 - sample.shape[1] :]
+            chances = predictor.predict_proba(test).sort_index(axis=1).to_numpy(np.float64)
+            predicted = (chances / chances.sum(axis=1, keepdims=True))[:, 1 - sample.shape[1] :]
         else:
             predicted = predictor.predict(test).to_numpy()[:, None]
     predicted = pd.DataFrame(np.expm1(predicted) if metric == "rmsle" else predicted, columns=sample.columns[1:])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import harness
-from harness import HarnessError
+from harness import HarnessError, registry
 
 CELL = """
 import functools
@@ -178,3 +178,37 @@ def test_without_a_sample_the_ids_keep_their_heading(toy):
     assert list(toy.run(*settings).submission) == ["PassengerId", "y"]
     assert list(toy.run(*settings, "command=predict", "predict.file=toy/test.csv")) == ["PassengerId", "y"]
     assert list(toy.run(*settings, "command=blend").submission) == ["PassengerId", "y"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "loss"),
+    [
+        ("binary", "log_loss"),
+        ("multiclass", "log_loss"),
+        ("regression", "rmse"),
+        ("quantile", "pinball"),
+        ("survival", "censored_nll"),
+    ],
+)
+def test_a_rising_score_that_does_not_say_so_is_refused(toy, kind, loss):
+    class Falling(harness.Metric):
+        kinds = (kind,)
+
+        def score(self, truth, decided):
+            return registry.build(harness.Metric, loss, "").score(truth, decided)
+
+    class Rising(Falling):
+        def score(self, truth, decided):
+            return -super().score(truth, decided)
+
+    target = {"binary": "y", "survival": ["day", "y"]}.get(kind, "day")
+    task = {"kind": kind, "target": target, "quantiles": [0.2, 0.8] if kind == "quantile" else None}
+
+    def plan(metric):
+        config = {"competition": task | {"metric": metric}, "members": {"one": {"model": "xgboost"}}}
+        frames = {"train": toy.read("train"), "test": toy.read("test").drop(columns="day")}
+        return harness.run("command=plan", config=config, **frames)
+
+    assert plan(Falling)["to_run"].sum() == 5
+    with pytest.raises(HarnessError, match="greater_is_better = True"):
+        plan(Rising)
