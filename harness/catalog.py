@@ -45,6 +45,7 @@ class Catalog:
     _outputs: dict[str, Columns] = field(default_factory=dict)
     _schemas: dict[str, dict[str, str]] = field(default_factory=dict)
     _states: dict[str, State] = field(default_factory=dict)
+    _wanted: dict[str, list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         columns = [column_of(series) for _, series in self.data.frame.items()]
@@ -104,8 +105,11 @@ class Catalog:
         return Resolved(tuple(static), tuple(fitted), keys, list(types))
 
     def _step(self, name: str, block: Block, keys: dict[str, str], types: dict[str, str], where: str) -> Step:
-        with blamed(f"{where}: block {name}"):
-            wanted = block.inputs(frame_of({column: _EMPTY[held] for column, held in types.items()}, 0))
+        own = fingerprint(block)
+        if (asked := digest(own, list(types.items()))) not in self._wanted:  # Members share most of their blocks.
+            with blamed(f"{where}: block {name}"):
+                self._wanted[asked] = block.inputs(frame_of({each: _EMPTY[held] for each, held in types.items()}, 0))
+        wanted = self._wanted[asked]
         outcomes = block.outcomes() if isinstance(block, FittedBlock) else []
         for names, known in ((wanted, list(keys)), (outcomes, list(self.data.outcomes))):
             for column in names:
@@ -116,9 +120,7 @@ class Catalog:
                     )
         inputs = {column: keys[column] for column in wanted}
         labels = {column: self.add(column_of(self.data.outcomes[column])) for column in outcomes}
-        return Step(
-            name, block, digest(fingerprint(block), inputs, labels, len(self.data.frame), engine()), inputs, labels
-        )
+        return Step(name, block, digest(own, inputs, labels, len(self.data.frame), engine()), inputs, labels)
 
     def _schema(self, step: Step) -> dict[str, str]:
         if step.key not in self._schemas:
