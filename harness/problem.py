@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 
 from harness import registry
-from harness.code.origins import origin_of
 from harness.contracts.dataset import Data
 from harness.contracts.metric import Metric, Task, Truth
 from harness.contracts.plugin import Array
-from harness.errors import HarnessError, blamed, suggest
+from harness.errors import HarnessError, suggest
 from harness.kinds import Binary, Kind, Multiclass, Multilabel, Quantile, Regression, Survival
+from harness.metric_direction import check_direction
 from harness.settings import TaskSettings
 from harness.store.keys import digest
 from harness.text import text_to_arrays
 
 MOST_CLASSES = 1000
-_TRIAL_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +78,7 @@ def make_problem(name: str, settings: TaskSettings, data: Data, where: str) -> P
     task = Task(name, targets, kind, metric, classes)
     train_ids = data.train_ids if len(train) == len(data.train_ids) else data.train_ids[train]
     problem = Problem(task, y, weights, train, extra, test, train_ids, data.test_ids)
-    if origin_of(type(metric).__module__) != "installed" and not metric.greater_is_better:
-        _require_loss(problem.truth, where)
+    check_direction(problem.truth, where)
     return problem
 
 
@@ -110,29 +108,6 @@ def _metric(settings: TaskSettings, kind_name: str, where: str) -> Metric:
             return metric
         cause = f"{where}.metric: {registry.name_of(metric)} cannot score a {kind_name} task."
     raise HarnessError(f"{cause} These fit a {kind_name} task: {', '.join(_fitting_metrics(kind_name))}.")
-
-
-def _require_loss(truth: Truth, where: str) -> None:
-    """A user's score that should rise, but does not say so, would have every search seek the worst."""
-    random, kind, metric = np.random.default_rng(0), truth.task.kind, truth.task.metric
-    truth = truth.take(random.permutation(len(truth.y))[:_TRIAL_ROWS])
-    right = kind.indicators(truth.y)
-    if kind.probabilistic:
-        right = kind.tidy(0.01 + 0.98 * right)
-    elif kind.name == "survival":
-        right = right * [1, 0] + [0, 1]
-    else:
-        right = np.broadcast_to(truth.y, (len(right), kind.outputs))
-    with blamed(f"{where}.metric"), np.errstate(all="ignore"):
-        good, *shuffled = (
-            metric.score(truth, metric.decide(truth.task, each, metric.fit_rule(truth, each)))
-            for each in (right.copy(), *(random.permutation(right) for _ in range(3)))
-        )
-    if all(good > each for each in shuffled):
-        raise HarnessError(
-            f"{where}.metric: {registry.name_of(metric)} scores right predictions higher than shuffled ones "
-            f"({good:.4g} against {shuffled[0]:.4g}). Give its class `greater_is_better = True`."
-        )
 
 
 def _fitting_metrics(kind_name: str) -> list[str]:

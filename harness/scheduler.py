@@ -145,7 +145,7 @@ class _Schedule:
     def _gains_by_waiting(self, job: Job, slots: int) -> bool:
         """A fit keeps the threads that it starts with, so the last ones wait for those that are about to be free."""
         is_last = self._study.settings.executor.name == "local" and 2 * len(self._waiting) <= slots
-        if not is_last or useful_threads(job) * len(self._waiting) <= slots - len(self._running):
+        if not is_last or useful_threads(job) <= max(1, (slots - len(self._running)) // len(self._waiting)):
             return False
         return self._pace.is_worth_waiting(job, (each for each, _ in self._running.values()), self._seconds_left())
 
