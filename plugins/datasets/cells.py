@@ -104,7 +104,7 @@ class Cells:
         """The rows as floats, and which rows hold something else than a number or a gap."""
         if (plain := self._plain_numbers()) is not None:
             return plain, np.zeros(len(plain), dtype=bool)
-        codes, distinct = self.coded
+        codes, distinct = self.coded[0], _ascii_digits(self.coded[1])
         values = np.array(_WORD_VALUES.take(pc.index_in(self._lower, _WORDS)), dtype=np.float64)
         if (candidates := distinct.str.fullmatch(_NO_WORDS).to_numpy(dtype=bool)).any():
             values[candidates] = self._spelled_numbers(distinct[candidates])
@@ -190,6 +190,16 @@ class Cells:
             if rest.any():
                 values[rest] = _spelled_dates(distinct[rest], bool(day_first), guess)
         return values[codes], (np.isnat(values) & ~self.gaps)[codes]
+
+
+def _ascii_digits(text: pd.Series) -> pd.Series:
+    """Full-width digits, and those of other scripts, as 0 to 9."""
+    foreign = np.asarray(pc.match_substring_regex(pa.array(text, pa.large_string()), r"[^\P{Nd}0-9]"))
+    if not foreign.any():
+        return text
+    text = text.copy()
+    text[foreign] = [re.sub(r"\d", lambda digit: str(int(digit[0])), each) for each in text[foreign]]
+    return text
 
 
 def _bare(text: pd.Series) -> pd.Series:

@@ -10,6 +10,10 @@ def respelled(column, spell):
     return lambda table: table.assign(**{column: table[column].map(spell)})
 
 
+def in_digits_from(zero):
+    return lambda number: str(number).translate({ord("0") + digit: zero + digit for digit in range(10)})
+
+
 def dated(spelling):
     return respelled("day", lambda day: pd.Timestamp(day).strftime(spelling))
 
@@ -23,6 +27,7 @@ def dated(spelling):
         respelled("size", lambda size: f"{size:,.2f}"),
         respelled("size", lambda size: f"{size:_.2f} €".replace(".", ",").replace("_", ".")),
         respelled("size", lambda size: f"(${-size:.2f})" if size < 0 else f" ${size:.2f}"),
+        *(respelled("size", in_digits_from(zero)) for zero in (0xFF10, 0x0660)),
         respelled("colour", lambda colour: f" {colour} "),
         dated("%d/%m/%Y"),
         dated("%m/%d/%y"),
