@@ -194,12 +194,9 @@ class Cells:
 
 def _ascii_digits(text: pd.Series) -> pd.Series:
     """Full-width digits, and those of other scripts, as 0 to 9."""
-    foreign = np.asarray(pc.match_substring_regex(pa.array(text, pa.large_string()), r"[^\P{Nd}0-9]"))
-    if not foreign.any():
+    if not pc.any(pc.match_substring_regex(pa.array(text, pa.large_string()), r"[^\P{Nd}0-9]")).as_py():
         return text
-    text = text.copy()
-    text[foreign] = [re.sub(r"\d", lambda digit: str(int(digit[0])), each) for each in text[foreign]]
-    return text
+    return text.str.replace(r"\d", lambda digit: str(int(digit[0])), regex=True)
 
 
 def _bare(text: pd.Series) -> pd.Series:
