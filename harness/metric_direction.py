@@ -4,7 +4,7 @@ import numpy as np
 
 from harness import registry
 from harness.code.origins import origin_of
-from harness.contracts.metric import Truth
+from harness.contracts.metric import Metric, Truth
 from harness.contracts.plugin import Array
 from harness.errors import HarnessError
 
@@ -18,11 +18,9 @@ def check_direction(truth: Truth, where: str) -> None:
         return
     truth = truth.take(random.permutation(len(truth.y))[:_TRIAL_ROWS])
     right = _right_predictions(truth)
+    score = Metric.search_loss(metric, truth)  # The score itself, not a subclass's stand-in for it.
     try:
-        good, *shuffled = (
-            metric.score(truth, metric.decide(truth.task, each, metric.fit_rule(truth, each)))
-            for each in (right.copy(), *(random.permutation(right) for _ in range(3)))
-        )
+        good, *shuffled = map(score, (right.copy(), *(random.permutation(right) for _ in range(3))))
     except Exception:  # The sample may lack a rare class, which says nothing against the metric.
         return
     if all(good > each and not np.isclose(good, each) for each in shuffled):
